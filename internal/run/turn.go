@@ -5,13 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/launch"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/session"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/worktree"
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 )
 
@@ -91,38 +88,14 @@ func (s *Service) settle(ctx context.Context, conversation *session.Turn, c call
 	return nil
 }
 
-// isolated takes the turn in the conversation's own worktree, if the agent is to have one.
-func (s *Service) isolated(ctx context.Context, job *Job, c call, conversation *session.Turn) (turn, error) {
-	if !c.agent.Entry.Worktree {
-		return s.prompt(ctx, job, c, conversation.State, c.agent.Dir)
-	}
-	var tree worktree.Tree
-	var err error
-	if conversation.Worktree != nil {
-		tree, err = conversation.Worktree.Ensure(ctx, s.opts.Runner)
-	} else {
-		tree, err = worktree.Create(ctx, s.opts.Runner, c.agent.Dir, filepath.Join(s.opts.StateDir, "worktrees", conversation.ID))
-	}
-	if err != nil {
-		return turn{}, fmt.Errorf("no worktree could be made for it: %w", err)
-	}
-	conversation.Worktree = &tree
-	job.step("working in the worktree " + tree.Path)
-
-	t, err := s.prompt(ctx, job, c, conversation.State, tree.Dir)
-	changes, finishErr := tree.Finish(context.WithoutCancel(ctx), s.opts.Runner)
-	if finishErr != nil {
-		job.note(fmt.Sprintf("its worktree %s was kept, but could not be compared: %v", tree.Path, finishErr))
-	}
-	t.report.Worktree, t.mayHaveWritten = changes, changes != nil || finishErr != nil || t.mayHaveWritten && c.agent.Access.Exceeds(config.Edit)
-	return t, err
-}
-
-func (s *Service) prompt(ctx context.Context, job *Job, c call, state session.State, dir string) (turn, error) {
-	launchCall, notes, err := s.launchCall(ctx, c, state, dir)
+func (s *Service) prompt(ctx context.Context, job *Job, c call, state session.State, place workspace) (turn, error) {
+	launchCall, notes, err := s.launchCall(ctx, c, state, place.dir)
 	job.note(notes...)
 	if err != nil {
 		return turn{}, err
+	}
+	if place.environ != nil {
+		launchCall.Env = place.environ(launchCall.Env)
 	}
 	outcome := s.pool.Turn(ctx, launchCall, job.observe)
 	t := turn{

@@ -22,9 +22,14 @@ var (
 	buildFake    = sync.OnceValues(func() (string, error) { return build("internal/e2e/fakecli/fake", false) })
 )
 
-// Binary returns the path of the product, built with -race if the test was.
+// Binary returns the path of the product, built with -race if the test was. If
+// AGENT_FACTORY_TEST_BINARY is set, that build is tested instead, which shows whether a new test
+// fails on an earlier commit.
 func Binary(t testing.TB) string {
 	t.Helper()
+	if path := os.Getenv("AGENT_FACTORY_TEST_BINARY"); path != "" {
+		return path
+	}
 	path, err := buildProduct()
 	check(t, err)
 	return path

@@ -22,6 +22,9 @@ type Run struct {
 	Agent      string
 	Status     string
 	Answer     string
+	Error      string
+	AnsweredBy string
+	Notes      []string
 	RunID      string
 	SessionID  string
 	Usage      json.RawMessage
