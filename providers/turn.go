@@ -20,8 +20,8 @@ type Request struct {
 
 // Attachment is a file that the caller attached, already checked and read.
 type Attachment struct {
-	// Name is the path as the caller gave it, and Path the absolute one with links resolved.
-	Name, Path string
+	// Name is the path as the caller gave it.
+	Name string
 	// ImageType is the media type of an image, and empty for text.
 	ImageType string
 	Data      []byte

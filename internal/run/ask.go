@@ -22,6 +22,8 @@ type Request struct {
 	Files     []string `json:"files"`
 	// Flags holds the values of the agent's exposed flags.
 	Flags map[string]any `json:"-"`
+	// AnyFile lets Files lie outside the agent's folders. It is for a person, never for a model.
+	AnyFile bool `json:"-"`
 	// Aside keeps the call out of the agent's conversations.
 	Aside bool `json:"-"`
 }
@@ -65,7 +67,7 @@ func check(agent *registry.Agent, req Request) (call, error) {
 	if _, err := agent.Flags(req.Flags); err != nil {
 		return call{}, err
 	}
-	files, err := attach(agent, req.Files, MaxPrompt-len(req.Prompt))
+	files, err := attach(agent, req)
 	return call{Request: req, agent: agent, files: files}, err
 }
 

@@ -15,12 +15,25 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
 )
 
-// attach reads the named files, which must lie in the agent's folders and fit in budget bytes.
-func attach(agent *registry.Agent, names []string, budget int) ([]providers.Attachment, error) {
+// attach reads the request's files, which must fit beside its prompt.
+func attach(agent *registry.Agent, req Request) ([]providers.Attachment, error) {
 	folders := append([]string{agent.Dir}, agent.Entry.ResourceDirs...)
+	budget := MaxPrompt - len(req.Prompt)
+	read := readInside
+	if req.AnyFile {
+		read = readAnywhere
+	}
 	var files []providers.Attachment
-	for _, name := range names {
-		file, err := readAttachment(name, folders, budget)
+	for _, name := range req.Files {
+		path := name
+		if !filepath.IsAbs(name) {
+			path = filepath.Join(agent.Dir, name)
+		}
+		var file providers.Attachment
+		data, err := read(path, folders, budget)
+		if err == nil {
+			file, err = classify(providers.Attachment{Name: name, Data: data})
+		}
 		if err != nil {
 			return nil, fmt.Errorf("files: %s: %w", name, err)
 		}
@@ -30,16 +43,22 @@ func attach(agent *registry.Agent, names []string, budget int) ([]providers.Atta
 	return files, nil
 }
 
-func readAttachment(name string, folders []string, budget int) (providers.Attachment, error) {
-	path := name
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(folders[0], path)
+// readAnywhere also reads a pipe, such as a shell makes for <(git diff).
+func readAnywhere(path string, _ []string, budget int) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
 	}
+	return readWithin(file, budget)
+}
+
+// readInside reads a file that lies in one of the folders once its links are resolved.
+func readInside(path string, folders []string, budget int) ([]byte, error) {
 	// A missing file gets the same message as one outside, so that callers cannot map the disk.
 	notThere := fmt.Errorf(`no such file inside the agent's folders (%s); a person can add a folder to its "resourceDirs"`, strings.Join(folders, ", "))
 	path, err := filepath.EvalSymlinks(path)
 	if err != nil {
-		return providers.Attachment{}, notThere
+		return nil, notThere
 	}
 	for _, folder := range folders {
 		folder, err := filepath.EvalSymlinks(folder)
@@ -47,14 +66,10 @@ func readAttachment(name string, folders []string, budget int) (providers.Attach
 			continue
 		}
 		if below, err := filepath.Rel(folder, path); err == nil && filepath.IsLocal(below) {
-			data, err := readBelow(folder, below, budget)
-			if err != nil {
-				return providers.Attachment{}, err
-			}
-			return classify(providers.Attachment{Name: name, Path: path, Data: data})
+			return readBelow(folder, below, budget)
 		}
 	}
-	return providers.Attachment{}, notThere
+	return nil, notThere
 }
 
 // readBelow reads through an os.Root, which holds even if a link is swapped in after the check.
@@ -73,6 +88,11 @@ func readBelow(folder, name string, budget int) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return readWithin(file, budget)
+}
+
+// readWithin reads and closes a file of at most budget bytes.
+func readWithin(file *os.File, budget int) ([]byte, error) {
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, int64(budget)+1))
 	if len(data) > budget {
