@@ -3,7 +3,7 @@ package mockmodel
 import "net/http"
 
 func writeAnthropic(w http.ResponseWriter, req Request, reply Reply) {
-	stop := "end_turn"
+	stop := reply.reason("end_turn", "max_tokens", "refusal")
 	opening, whole := object{"type": "text", "text": ""}, object{"type": "text", "text": reply.Text}
 	var deltas []object
 	for _, piece := range reply.pieces() {
@@ -31,6 +31,9 @@ func writeAnthropic(w http.ResponseWriter, req Request, reply Reply) {
 		object{"type": "content_block_start", "index": 0, "content_block": opening})
 	for _, delta := range deltas {
 		writeEvents(w, object{"type": "content_block_delta", "index": 0, "delta": delta})
+	}
+	if reply.End == Broken {
+		return
 	}
 	writeEvents(w,
 		object{"type": "content_block_stop", "index": 0},

@@ -17,8 +17,11 @@ func writeGemini(w http.ResponseWriter, req Request, reply Reply) {
 		writeEvents(w, object{"candidates": []object{{"content": modelContent(object{"text": pieces[0]})}}})
 		last = object{"text": pieces[1]}
 	}
+	if reply.End == Broken && req.stream {
+		return
+	}
 	response := object{
-		"candidates": []object{{"content": modelContent(last), "finishReason": "STOP"}},
+		"candidates": []object{{"content": modelContent(last), "finishReason": reply.reason("STOP", "MAX_TOKENS", "SAFETY")}},
 		"usageMetadata": object{
 			"promptTokenCount": InputTokens, "candidatesTokenCount": OutputTokens, "totalTokenCount": InputTokens + OutputTokens,
 		},

@@ -41,7 +41,7 @@ func (s *Server) listModels(w http.ResponseWriter, _ *http.Request) {
 func (s *Server) showModel(w http.ResponseWriter, r *http.Request) {
 	name, models := namedModel(r), s.installed()
 	if !slices.Contains(models, name) && !slices.Contains(models, name+":latest") {
-		writeFailure(w, Ollama, http.StatusNotFound)
+		writeFailure(w, Ollama, http.StatusNotFound, "")
 		return
 	}
 	writeJSON(w, http.StatusOK, object{"capabilities": []string{"completion", "vision"}})
@@ -52,7 +52,7 @@ func (s *Server) pullModel(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	s.pulls = append(s.pulls, name)
 	s.mu.Unlock()
-	writeFailure(w, Ollama, http.StatusInternalServerError)
+	writeFailure(w, Ollama, http.StatusInternalServerError, "")
 }
 
 // namedModel returns the model that a request is about, or "" if it names none.
@@ -70,6 +70,6 @@ func writeOllama(w http.ResponseWriter, req Request, reply Reply) {
 		fmt.Fprintln(w, encode(object{"model": req.Model, "response": piece, "done": false}))
 	}
 	fmt.Fprintln(w, encode(object{
-		"model": req.Model, "done": true, "done_reason": "stop", "prompt_eval_count": InputTokens, "eval_count": OutputTokens,
+		"model": req.Model, "done": true, "done_reason": reply.reason("stop", "length", "stop"), "prompt_eval_count": InputTokens, "eval_count": OutputTokens,
 	}))
 }

@@ -7,7 +7,7 @@ import (
 )
 
 func writeChat(w http.ResponseWriter, req Request, reply Reply) {
-	finish := "stop"
+	finish := reply.reason("stop", "length", "content_filter")
 	message := object{"role": "assistant", "content": reply.Text}
 	var deltas []object
 	for _, piece := range reply.pieces() {
@@ -37,6 +37,9 @@ func writeChat(w http.ResponseWriter, req Request, reply Reply) {
 	for _, delta := range deltas {
 		writeEvents(w, completion("chat.completion.chunk", object{"delta": delta}, nil))
 	}
+	if reply.End == Broken {
+		return
+	}
 	writeEvents(w, completion("chat.completion.chunk", object{"delta": object{}, "finish_reason": finish}, usage))
 	fmt.Fprint(w, "data: [DONE]\n\n")
 }
@@ -57,10 +60,17 @@ func writeResponses(w http.ResponseWriter, _ Request, reply Reply) {
 		}
 		item["content"] = []object{{"type": "output_text", "text": reply.Text}}
 	}
-	writeEvents(w,
-		object{"type": "response.output_item.done", "item": item},
-		object{"type": "response.completed", "response": object{
-			"id": reply.id("resp"), "status": "completed", "output": []object{item},
-			"usage": object{"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens},
-		}})
+	writeEvents(w, object{"type": "response.output_item.done", "item": item})
+	if reply.End == Broken {
+		return
+	}
+	status := reply.reason("completed", "incomplete", "incomplete")
+	response := object{
+		"id": reply.id("resp"), "status": status, "output": []object{item},
+		"usage": object{"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens},
+	}
+	if reply.End != "" {
+		response["incomplete_details"] = object{"reason": reply.reason("", "max_output_tokens", "content_filter")}
+	}
+	writeEvents(w, object{"type": "response." + status, "response": response})
 }

@@ -19,11 +19,23 @@ type Reply struct {
 	Text   string
 	Call   *ToolCall     // asked for in place of Text
 	Status int           // an HTTP failure in place of both
+	Error  string        // that failure's message
+	End    Ending        // how the answer ends
 	Delay  time.Duration // waited first
 	Hold   bool          // then wait for [Server.Release]
 
 	serial int
 }
+
+// Ending is the way in which a model's answer ends.
+type Ending string
+
+// The endings other than a finished answer, which is the zero value.
+const (
+	OutOfTokens Ending = "length" // the model has reached its output limit
+	Filtered    Ending = "filter" // the service has stopped the answer
+	Broken      Ending = "broken" // the stream stops with no reason given
+)
 
 // ToolCall is the model's request that the CLI run a tool.
 type ToolCall struct {
@@ -93,6 +105,17 @@ func scripted(req Request) Reply {
 func (r Reply) pieces() []string {
 	runes := []rune(r.Text)
 	return []string{string(runes[:len(runes)/2]), string(runes[len(runes)/2:])}
+}
+
+// reason picks an API's word for how the reply ends.
+func (r Reply) reason(finished, outOfTokens, filtered string) string {
+	switch r.End {
+	case OutOfTokens:
+		return outOfTokens
+	case Filtered:
+		return filtered
+	}
+	return finished
 }
 
 func (r Reply) id(kind string) string { return kind + "_" + strconv.Itoa(r.serial) }

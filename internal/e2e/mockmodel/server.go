@@ -5,6 +5,7 @@
 package mockmodel
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -151,7 +152,7 @@ func (s *Server) generate(api API, write func(http.ResponseWriter, Request, Repl
 			return
 		}
 		if reply.Status != 0 {
-			writeFailure(w, api, reply.Status)
+			writeFailure(w, api, reply.Status, reply.Error)
 			return
 		}
 		write(w, req, reply)
@@ -202,7 +203,7 @@ func writeEvents(w http.ResponseWriter, events ...object) {
 	}
 }
 
-func writeFailure(w http.ResponseWriter, api API, status int) {
+func writeFailure(w http.ResponseWriter, api API, status int, message string) {
 	kind, googleKind := "api_error", "INTERNAL"
 	switch status {
 	case http.StatusBadRequest:
@@ -216,7 +217,7 @@ func writeFailure(w http.ResponseWriter, api API, status int) {
 	case http.StatusTooManyRequests:
 		kind, googleKind = "rate_limit_error", "RESOURCE_EXHAUSTED"
 	}
-	message := "the mock says: " + http.StatusText(status)
+	message = cmp.Or(message, "the mock says: "+http.StatusText(status))
 	switch api {
 	case Ollama:
 		writeJSON(w, status, object{"error": message})
