@@ -33,6 +33,10 @@ func (l *Launcher) host(c Call) providers.Host {
 
 // writeFiles writes a plan's files for the user's eyes only, and returns the way to remove them.
 func (l *Launcher) writeFiles(scratch string, files map[string]string) (cleanUp func(), err error) {
+	if len(files) > 0 {
+		_ = os.MkdirAll(l.scratchRoot, 0o700) // a failure comes up again below
+	}
+	proc.Announce(filepath.Dir(l.scratchRoot))
 	l.swept.Do(l.sweep)
 	if len(files) == 0 {
 		return func() {}, nil

@@ -38,13 +38,27 @@ func identify(pid int) identity {
 	return identity{pid: pid, start: e.start}
 }
 
-// Self returns an id of this process that no later process will share.
-func Self() string { return identify(os.Getpid()).String() }
+// Self returns an id of this process that no later process will share, nor one in another container.
+func Self() string {
+	id := identify(os.Getpid()).String()
+	if namespace := pidNamespace(); namespace != "" {
+		id += "-" + namespace
+	}
+	return id
+}
 
-// Alive reports whether the process whose Self was id still runs.
+// Alive reports whether the process whose Self was id may still run. One in another container
+// counts as alive unless a folder that both have given to [Announce] shows that it has ended.
 func Alive(id string) bool {
 	parsed, ok := parseIdentity(id)
-	return ok && parsed.alive()
+	if !ok {
+		return false
+	}
+	parts := strings.Split(id, "-")
+	if len(parts) > 2 && parts[2] != pidNamespace() {
+		return !departed(id)
+	}
+	return parsed.alive()
 }
 
 // InheritedEnv looks a variable up in our environment, then in that of each

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
 )
 
 // migrations/N holds the SQL that takes the state store from version N-1 to N. A released
@@ -21,6 +23,7 @@ func State(dir string) *DB {
 	// The store is mostly appended to, so a larger page cache would only grow with the history.
 	pragmas := []string{"cache_size(-256)"}
 	return &DB{path: filepath.Join(dir, "state.db"), pragmas: pragmas, prepare: func(ctx context.Context, db *sql.DB) error {
+		proc.Announce(dir) // its rows name the processes that hold them
 		return migrate(ctx, db, migrations)
 	}}
 }
