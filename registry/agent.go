@@ -3,6 +3,8 @@ package registry
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -86,9 +88,13 @@ func (a *Agent) Unavailable() error {
 	return nil
 }
 
-// CheckFolder refuses editing, and attaching files, in a folder that no one chose as the project.
+// CheckFolder refuses a folder that is gone. In one that no one chose as the project, it refuses
+// editing and attaching files.
 func (a *Agent) CheckFolder(withFiles bool) error {
 	const advice = "because the server was started in %s and not in a project; start it with --dir PROJECT"
+	if err := checkExists(a.Dir); err != nil {
+		return err
+	}
 	switch {
 	case !a.adrift:
 		return nil
@@ -98,6 +104,19 @@ func (a *Agent) CheckFolder(withFiles bool) error {
 		return fmt.Errorf("files are refused, "+advice, a.Dir)
 	}
 	return nil
+}
+
+// checkExists says so if a folder that agents work in is gone.
+func checkExists(dir string) error {
+	if missing(dir) {
+		return fmt.Errorf("the folder %s is gone; if it was moved or renamed, move it back, or start the server in its new place", dir)
+	}
+	return nil
+}
+
+func missing(path string) bool {
+	_, err := os.Stat(path)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // Command returns the agent's command line for display, without secrets.

@@ -2,6 +2,8 @@ package registry
 
 import (
 	"cmp"
+	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -55,6 +57,13 @@ func (b *builder) snapshot(definitions []definition) *Snapshot {
 		s.Agents = append(s.Agents, agent)
 	}
 	linkFallbacks(s)
+	if err := checkExists(b.opts.Root); err != nil {
+		// Whatever else seems wrong may only follow from this.
+		s.Problems = []config.Problem{{Message: err.Error()}}
+		for _, agent := range s.Agents {
+			agent.Problems = s.Problems
+		}
+	}
 	for p := range b.probes {
 		if !p.finished() {
 			s.unprobed = append(s.unprobed, p)
@@ -94,7 +103,7 @@ func (b *builder) agent(d definition) *Agent {
 		return a
 	}
 	at := b.locate(a, env)
-	a.Program, a.Missing = at.program, at.err
+	a.Program, a.Missing = at.program, d.restate(at.err)
 
 	isAgent := providers.ProfileName(e) != "" || e.ProviderType == config.ProviderCustom || e.ProviderType == config.ProviderACP
 	switch {
@@ -115,6 +124,23 @@ func (b *builder) agent(d definition) *Agent {
 		a.warn(`"context" has no effect until the config has "knowledge"`)
 	}
 	return a
+}
+
+// restate gives the path that an error advises as the definition's file would write it, so that the
+// file still works on other machines.
+func (d definition) restate(err error) error {
+	local, ok := errors.AsType[*discover.LocalError](err)
+	if !ok || d.base == "" {
+		return err
+	}
+	path, relErr := filepath.Rel(d.base, local.Path)
+	if relErr != nil {
+		return err
+	}
+	if filepath.IsLocal(path) {
+		path = "./" + path
+	}
+	return &discover.LocalError{Name: local.Name, Path: filepath.ToSlash(path)}
 }
 
 func (b *builder) locate(a *Agent, env []string) located {

@@ -1,11 +1,13 @@
 package registry
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
 )
 
 // linkFallbacks resolves each agent's fallback names, and then settles whether an agent whose
@@ -36,7 +38,7 @@ func linkFallbacks(s *Snapshot) {
 		if a.Missing == nil {
 			continue
 		}
-		if a.Provider != nil && a.Provider.InstallHint() != "" {
+		if errors.Is(a.Missing, discover.ErrNotFound) && a.Provider != nil && a.Provider.InstallHint() != "" {
 			a.Missing = fmt.Errorf("%w (%s)", a.Missing, a.Provider.InstallHint())
 		}
 		if len(a.Fallbacks) == 0 {

@@ -18,6 +18,8 @@ type definition struct {
 	entry  config.Entry
 	// sub is the subcommand that the tool stands for, if any.
 	sub []string
+	// base is the folder that paths start from in the entry's file. It is empty if there is no file.
+	base string
 
 	// notices says what a reload held back.
 	notices []config.Problem
@@ -48,7 +50,7 @@ func load(opts Options) sources {
 	if err != nil {
 		s.problems = append(s.problems, config.Problem{Message: err.Error()})
 	}
-	s.add(fromConfig, withoutSpares(cfg.Tools)...)
+	s.add(fromConfig, filepath.Dir(cfg.Path), withoutSpares(cfg.Tools)...)
 
 	s.folders = agentFolders(opts, cfg)
 	for _, folder := range s.folders {
@@ -56,7 +58,7 @@ func load(opts Options) sources {
 			continue
 		}
 		entries, problems := config.LoadAgents(folder.dir, folder.base, providers.AgentFileCLI)
-		s.add(fromAgentFile, entries...)
+		s.add(fromAgentFile, folder.base, entries...)
 		s.problems = append(s.problems, problems...)
 	}
 
@@ -66,12 +68,12 @@ func load(opts Options) sources {
 			s.problems = append(s.problems, config.Problem{Message: fmt.Sprintf("argument %q: %v", line, err)})
 			continue
 		}
-		s.add(fromArgument, config.Entry{Command: command})
+		s.add(fromArgument, "", config.Entry{Command: command})
 	}
 
 	if len(opts.CLIs) == 0 && cfg.Path == "" && !s.unreadable && len(s.definitions) == 0 {
 		for _, name := range providers.Known() {
-			s.add(fromDetection, config.Entry{Command: []string{name}})
+			s.add(fromDetection, "", config.Entry{Command: []string{name}})
 		}
 	}
 	return s
@@ -119,9 +121,12 @@ func agentFolders(opts Options, cfg *config.Config) []agentFolder {
 	return folders
 }
 
-func (s *sources) add(origin Origin, entries ...config.Entry) {
+func (s *sources) add(origin Origin, base string, entries ...config.Entry) {
 	for _, entry := range entries {
-		s.definitions = append(s.definitions, define(origin, entry)...)
+		for _, d := range define(origin, entry) {
+			d.base = base
+			s.definitions = append(s.definitions, d)
+		}
 	}
 }
 

@@ -2,11 +2,24 @@ package registry
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 )
+
+// openEditor waits for the lock on the config file. The caller must not hold r.mu, or every other
+// request would wait too.
+func (r *Registry) openEditor(ctx context.Context) (*config.Editor, error) {
+	if err := checkExists(r.opts.Root); err != nil {
+		return nil, err
+	}
+	r.mu.Lock()
+	path := r.configPath()
+	r.mu.Unlock()
+	return config.OpenEditor(ctx, path)
+}
 
 func (r *Registry) configPath() string {
 	return cmp.Or(r.sources.config.Path, r.opts.ConfigPath, config.Candidates(r.opts.Root)[0])
@@ -24,9 +37,9 @@ func (r *Registry) checkPersist() error {
 
 // persist writes entry to the config file. A new file also gets the CLIs that were detected,
 // because detection stops once there is a config. The caller holds r.mu.
-func (r *Registry) persist(entry config.Entry, replace bool) error {
+func (r *Registry) persist(editor *config.Editor, entry config.Entry, replace bool) error {
 	if replace {
-		return config.Replace(r.configPath(), entry)
+		return editor.Replace(entry)
 	}
 	var detected []config.Entry
 	for _, agent := range r.current.Agents {
@@ -34,5 +47,5 @@ func (r *Registry) persist(entry config.Entry, replace bool) error {
 			detected = append(detected, agent.Entry)
 		}
 	}
-	return config.Persist(r.configPath(), entry, detected)
+	return editor.Persist(entry, detected)
 }

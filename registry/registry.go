@@ -46,6 +46,7 @@ type Registry struct {
 
 	mu      sync.Mutex
 	sources sources
+	absent  absent
 	runtime []registration
 	probes  map[string]*probe
 	// eager is set once every probe should start without being waited for.
@@ -157,7 +158,12 @@ func (s *Snapshot) Find(name string) (*Agent, error) {
 	for _, agent := range s.Available() {
 		names = append(names, agent.Name)
 	}
-	if hint := suggest.DidYouMean(name, names); hint != "" {
+	hint := suggest.DidYouMean(name, names)
+	const longestShown = 100
+	if len(name) > longestShown {
+		name = strings.ToValidUTF8(name[:longestShown], "") + "..."
+	}
+	if hint != "" {
 		return nil, fmt.Errorf("no agent is named %q%s", name, hint)
 	}
 	if len(names) == 0 {

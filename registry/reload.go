@@ -15,18 +15,25 @@ func (r *Registry) reload() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	old, next := r.sources, load(r.opts)
+	if missing(r.opts.Root) {
+		r.publish() // nothing is served until the folder returns, and then old is what it is compared with
+		return
+	}
 	if next.unreadable || isEmptyFile(next.config.Path) {
 		old.problems = append(slices.Clone(next.problems), warning(r.configPath(), "the last good version stays in force"))
 		r.sources = old
 		r.publish()
 		return
 	}
-	next.holdSettings(old.config)
+	next.holdSettings(r.absent.settings(old.config))
 	next.definitions = r.vet(next, r.withRuntime(old.definitions))
-	r.runtime = slices.DeleteFunc(r.runtime, func(g registration) bool {
-		// A person has taken its copy out of the config.
-		return g.persisted && !slices.ContainsFunc(next.config.Tools, func(e config.Entry) bool { return g.is(e.ToolName()) })
-	})
+	if next.config.Path != "" {
+		r.runtime = slices.DeleteFunc(r.runtime, func(g registration) bool {
+			// A person has taken its copy out of the config.
+			return g.persisted && !slices.ContainsFunc(next.config.Tools, func(e config.Entry) bool { return g.is(e.ToolName()) })
+		})
+	}
+	r.absent = r.absent.update(old, next)
 	r.sources = next
 	r.publish()
 }
@@ -73,6 +80,9 @@ func (r *Registry) vet(next sources, inForce []definition) []definition {
 		key := nameKey(d.name)
 		old, shadowed := previous[key], taken[key]
 		taken[key] = true
+		if was, returned := r.absent.last(d); returned {
+			old = was
+		}
 		if shadowed && d.origin.launched() {
 			continue // it is vetted when it comes to hold the name
 		}

@@ -81,6 +81,14 @@ func (r *Registry) Register(ctx context.Context, req Request) ([]*Agent, error) 
 			return nil, fmt.Errorf("%s was not registered: %w", agent.Name, err)
 		}
 	}
+	var editor *config.Editor
+	if req.Persist {
+		editor, err = r.openEditor(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("%s was not registered: %w", entry.ToolName(), err)
+		}
+		defer editor.Close()
+	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -91,7 +99,7 @@ func (r *Registry) Register(ctx context.Context, req Request) ([]*Agent, error) 
 	previous := r.registered(entry.ToolName())
 	inFile := previous >= 0 && r.runtime[previous].persisted
 	if req.Persist {
-		if err := r.persist(entry, inFile); err != nil {
+		if err := r.persist(editor, entry, inFile); err != nil {
 			return nil, fmt.Errorf("%s was not registered: %w", entry.ToolName(), err)
 		}
 	}
@@ -169,7 +177,17 @@ func (r *Registry) registered(name string) int {
 
 // Unregister removes the registration that defines the named tool, and with persist its copy in
 // the config file. It returns the names of the tools that went with it.
-func (r *Registry) Unregister(name string, persist bool) ([]string, error) {
+func (r *Registry) Unregister(ctx context.Context, name string, persist bool) ([]string, error) {
+	var editor *config.Editor
+	if persist {
+		var err error
+		editor, err = r.openEditor(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer editor.Close()
+	}
+
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	agent, err := r.current.Find(name)
@@ -186,7 +204,7 @@ func (r *Registry) Unregister(name string, persist bool) ([]string, error) {
 	}
 	g := r.runtime[i]
 	if persist && g.persisted {
-		if err := config.Remove(r.configPath(), g.entry.ToolName()); err != nil {
+		if err := editor.Remove(g.entry.ToolName()); err != nil {
 			return nil, err
 		}
 		r.sources.definitions = slices.DeleteFunc(slices.Clone(r.sources.definitions), func(d definition) bool {

@@ -52,6 +52,9 @@ func (r *Registry) stamp() uint64 {
 			fmt.Fprintln(hash, path, info.Size(), info.ModTime().UnixNano())
 		}
 	}
+	// Of a folder to work in, or a program, it only matters here whether it is there.
+	addPresence := func(path string) { fmt.Fprintln(hash, path, missing(path)) }
+	addPresence(r.opts.Root)
 	for _, path := range s.protected(r.opts) {
 		add(path)
 	}
@@ -61,6 +64,12 @@ func (r *Registry) stamp() uint64 {
 		}
 		if d.entry.SystemPromptFile != "" {
 			add(d.entry.SystemPromptFile)
+		}
+		if d.entry.Cwd != "" {
+			addPresence(d.entry.Cwd)
+		}
+		if command := d.entry.Command; len(command) > 0 && filepath.IsAbs(command[0]) {
+			addPresence(command[0])
 		}
 	}
 	for _, folder := range s.folders {

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
@@ -60,7 +61,7 @@ func (w *agentWalk) item(path string, mode fs.FileMode) {
 	switch {
 	case mode.IsDir():
 		w.folder(path)
-	case mode.IsRegular() && markdown:
+	case markdown:
 		w.file(path)
 	}
 }
@@ -71,7 +72,42 @@ func (w *agentWalk) file(path string) {
 	if err != nil {
 		c.problems = append(c.problems, fileProblem(path, err))
 		w.entries = append(w.entries, c.brokenAgent(w.defaultCommand))
-	} else if e, ok := c.agent(unixLines(text), w.defaultCommand); ok {
-		w.entries = append(w.entries, e)
+		return
 	}
+	text = unixLines(text)
+	if e, ok := c.agent(text, w.defaultCommand); ok {
+		w.entries = append(w.entries, e)
+		return
+	}
+	const advice = "the agent is inside a code fence, as copied from a chat; " +
+		"remove the fence's two lines and any text around them, so that the file starts with ---"
+	lines := strings.Split(text, "\n")
+	fence := fencedAgent(lines)
+	switch {
+	case fence < 0 || strings.EqualFold(c.fileStem(), "README"):
+	case strings.TrimSpace(strings.Join(lines[:fence], "")) == "":
+		c.fail(fence+1, advice)
+		w.entries = append(w.entries, c.brokenAgent(w.defaultCommand))
+	default:
+		// After other text, it may be an example in a page of notes.
+		w.problems = append(w.problems, Problem{Position: Position{path, fence + 1}, Message: advice, Warning: true})
+	}
+}
+
+// fencedAgent returns the index of the first code fence if it opens on an agent's front matter, or -1.
+func fencedAgent(lines []string) int {
+	fence := slices.IndexFunc(lines, textfile.IsFence)
+	if fence < 0 {
+		return -1
+	}
+	inside := lines[fence+1:]
+	start, end := frontMatter(inside)
+	if end < 0 {
+		return -1
+	}
+	fields := new(checker).fields(inside[start+1:end], 0)
+	if !slices.ContainsFunc(fields, func(f *field) bool { return matters(f.key) }) {
+		return -1
+	}
+	return fence
 }

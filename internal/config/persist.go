@@ -1,6 +1,7 @@
 package config
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"reflect"
@@ -13,10 +14,29 @@ import (
 
 const newConfig = "{\n  \"version\": \"1.0\",\n  \"tools\": []\n}\n"
 
-// Persist adds an entry to the config at path, unless it is there already. If that creates the
-// file, the entries of seed are written ahead of it.
-func Persist(path string, add Entry, seed []Entry) error {
-	return edit(path, func(f *configFile) error {
+// Editor changes one config file, and keeps other servers from doing so until it is closed.
+type Editor struct {
+	path string
+	file *textfile.Locked
+}
+
+// OpenEditor waits for its turn to change the config at path, which need not exist.
+func OpenEditor(ctx context.Context, path string) (*Editor, error) {
+	path = absolute(path)
+	file, err := textfile.Lock(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return &Editor{path, file}, nil
+}
+
+// Close lets other servers change the file.
+func (ed *Editor) Close() { ed.file.Unlock() }
+
+// Persist adds an entry, unless it is there already. If that creates the file, the entries of seed
+// are written ahead of it.
+func (ed *Editor) Persist(add Entry, seed []Entry) error {
+	return ed.edit(func(f *configFile) error {
 		if n, existing := f.find(add.ToolName()); n != nil {
 			if !reflect.DeepEqual(save(existing), save(add)) {
 				return fmt.Errorf("%s: the config already has a different entry named %s; choose another alias", existing.Position, add.ToolName())
@@ -36,8 +56,8 @@ func Persist(path string, add Entry, seed []Entry) error {
 
 // Replace is Persist for an entry that may be there in another form. It changes only the keys
 // that Persist writes, so what a person added to the entry stays.
-func Replace(path string, add Entry) error {
-	return edit(path, func(f *configFile) error {
+func (ed *Editor) Replace(add Entry) error {
+	return ed.edit(func(f *configFile) error {
 		n, existing := f.find(add.ToolName())
 		if n == nil {
 			return f.doc.Append(save(add), f.tools.key)
@@ -65,9 +85,9 @@ func Replace(path string, add Entry) error {
 	})
 }
 
-// Remove deletes the entry of that tool name from the config at path, if it has one.
-func Remove(path, toolName string) error {
-	return edit(path, func(f *configFile) error {
+// Remove deletes the entry of that tool name, if the config has one.
+func (ed *Editor) Remove(toolName string) error {
+	return ed.edit(func(f *configFile) error {
 		if n, _ := f.find(toolName); n != nil {
 			return f.doc.Delete(f.tools.key, n.key)
 		}
@@ -116,10 +136,9 @@ type configFile struct {
 	created bool
 }
 
-func edit(path string, change func(*configFile) error) error {
-	path = absolute(path)
-	return textfile.Edit(path, maxFileSize, 0o644, func(original string) (string, error) {
-		f := configFile{path: path, created: strings.TrimSpace(original) == ""}
+func (ed *Editor) edit(change func(*configFile) error) error {
+	return ed.file.Edit(maxFileSize, 0o644, func(original string) (string, error) {
+		f := configFile{path: ed.path, created: strings.TrimSpace(original) == ""}
 		text := original
 		if f.created {
 			text = newConfig

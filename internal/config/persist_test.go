@@ -1,6 +1,7 @@
 package config
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -31,11 +32,11 @@ func TestPersistKeepsEveryOtherByte(t *testing.T) {
 	} {
 		path := write(t, t.TempDir(), "ai-tools.json", saved(before))
 		for range 2 {
-			same(t, Persist(path, persona("b"), []Entry{persona("unused")}), nil)
+			same(t, persistAt(path, persona("b"), []Entry{persona("unused")}), nil)
 			same(t, read(t, path), saved(after))
 		}
-		mentions(t, Persist(path, Entry{Command: []string{"other"}, Alias: "b"}, nil), "already has a different entry named b")
-		same(t, Remove(path, "b"), nil)
+		mentions(t, persistAt(path, Entry{Command: []string{"other"}, Alias: "b"}, nil), "already has a different entry named b")
+		same(t, removeAt(path, "b"), nil)
 		same(t, read(t, path), saved(before))
 	}
 }
@@ -43,25 +44,25 @@ func TestPersistKeepsEveryOtherByte(t *testing.T) {
 func TestPersistCreatesTheFile(t *testing.T) {
 	root := t.TempDir()
 	path := Candidates(root)[0]
-	same(t, Remove(path, "a"), nil)
+	same(t, removeAt(path, "a"), nil)
 	if _, err := os.Stat(path); err == nil {
 		t.Error("Remove made a file")
 	}
 	add := Entry{Command: []string{"x", "a b"}, Alias: "A b", Description: "d", SystemPrompt: "<p>\n", Model: "m", Subcommands: []string{"s"}, Access: Edit}
-	same(t, Persist(path, add, []Entry{persona(""), persona("a_b")}), nil)
+	same(t, persistAt(path, add, []Entry{persona(""), persona("a_b")}), nil)
 	same(t, load(t, root, read(t, path)).Tools, []Entry{persona(""), add})
 }
 
 func TestReplaceKeepsWhatAPersonAdded(t *testing.T) {
 	path := write(t, t.TempDir(), "ai-tools.json", `{"tools": [{"command": "x", "alias": "a", "Model": "m", /* mine */ "disallowedTools": ["Bash"]}]}`)
-	same(t, Replace(path, Entry{Command: []string{"y"}, Alias: "a", Description: "d"}), nil)
+	same(t, replaceAt(path, Entry{Command: []string{"y"}, Alias: "a", Description: "d"}), nil)
 	same(t, read(t, path), `{"tools": [{"command": "y", "alias": "a", /* mine */ "disallowedTools": ["Bash"], "description": "d"}]}`)
 }
 
 func TestPersistLeavesABrokenFile(t *testing.T) {
 	for _, text := range []string{`{"tools": [`, `[]`, `{"tools": {}}`, `{"tools": [], "Tools": []}`, "{} // caf\xe9"} {
 		path := write(t, t.TempDir(), "ai-tools.json", text)
-		if Persist(path, persona("a"), nil) == nil {
+		if persistAt(path, persona("a"), nil) == nil {
 			t.Errorf("%q was accepted", text)
 		}
 		same(t, read(t, path), text)
@@ -72,7 +73,7 @@ func TestTwoProcessesPersist(t *testing.T) {
 	const each = 40
 	if path := os.Getenv("PERSIST_TO"); path != "" {
 		for i := range each {
-			same(t, Persist(path, persona(fmt.Sprintf("p%d-%d", os.Getpid(), i)), nil), nil)
+			same(t, persistAt(path, persona(fmt.Sprintf("p%d-%d", os.Getpid(), i)), nil), nil)
 		}
 		return
 	}
@@ -88,4 +89,25 @@ func TestTwoProcessesPersist(t *testing.T) {
 	same(t, len(load(t, root, read(t, path)).Tools), 2*each)
 	files, _ := filepath.Glob(filepath.Join(root, "*"))
 	same(t, files, []string{path})
+}
+
+func withEditor(path string, change func(*Editor) error) error {
+	editor, err := OpenEditor(context.Background(), path)
+	if err != nil {
+		return err
+	}
+	defer editor.Close()
+	return change(editor)
+}
+
+func persistAt(path string, add Entry, seed []Entry) error {
+	return withEditor(path, func(ed *Editor) error { return ed.Persist(add, seed) })
+}
+
+func replaceAt(path string, add Entry) error {
+	return withEditor(path, func(ed *Editor) error { return ed.Replace(add) })
+}
+
+func removeAt(path, name string) error {
+	return withEditor(path, func(ed *Editor) error { return ed.Remove(name) })
 }

@@ -15,6 +15,17 @@ import (
 // ErrNotFound is wrapped by the error for a program that is not installed.
 var ErrNotFound = errors.New("not found")
 
+// LocalError is the error for a program that is not on PATH, but that the project has a copy of.
+type LocalError struct {
+	Name string
+	// Path is the copy's. It is absolute, unless a caller has restated it for its reader.
+	Path string
+}
+
+func (e *LocalError) Error() string {
+	return fmt.Sprintf("%q is not on PATH, but the project has its own; write the command as %q", e.Name, e.Path)
+}
+
 // Find resolves a command line. A bare name is looked for on env's PATH, then
 // in the usual install folders; a relative path is relative to dir. It starts
 // no process.
@@ -44,6 +55,9 @@ func (e environment) locate(name, dir string) (string, error) {
 	if !strings.Contains(name, "/") && (!e.windows || !strings.Contains(name, `\`)) {
 		if path, ok := e.search(name); ok {
 			return path, nil
+		}
+		if local, ok := e.inProject(name, dir); ok {
+			return "", &LocalError{Name: name, Path: local}
 		}
 		return "", fmt.Errorf("%q was %w on PATH or in the usual install folders; install it, or give its full path as the command", name, ErrNotFound)
 	}
@@ -81,6 +95,28 @@ func (e environment) search(name string) (string, bool) {
 		return path, true
 	}
 	return e.firstIn(e.installFolders(name), name)
+}
+
+// inProject looks for a program among dir's scripts, and where package managers put one in dir or
+// above it. What it finds is only ever advice: a bare name must not run what a project supplies.
+func (e environment) inProject(name, dir string) (string, bool) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", false
+	}
+	installed := []string{".venv/bin", "venv/bin", "env/bin", ".venv/Scripts", "venv/Scripts", "node_modules/.bin", "vendor/bin"}
+	folders := append([]string{".", "bin", "scripts"}, installed...)
+	for {
+		for _, folder := range folders {
+			if path, ok := e.runnable(filepath.Join(dir, folder, name)); ok {
+				return path, true
+			}
+		}
+		if exists(filepath.Join(dir, ".git")) || filepath.Dir(dir) == dir {
+			return "", false
+		}
+		dir, folders = filepath.Dir(dir), installed
+	}
 }
 
 // firstIn skips relative folders, through which a project could supply the program.

@@ -2,10 +2,11 @@ package discover
 
 import (
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
 
 // maxLauncher is the size past which a script is more than a launcher.
@@ -59,7 +60,7 @@ func isBareName(word string) bool {
 
 // readStart returns as much of a file as any launcher script holds.
 func readStart(path string) string {
-	f, err := os.Open(path)
+	f, err := textfile.Open(path)
 	if err != nil {
 		return ""
 	}

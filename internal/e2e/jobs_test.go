@@ -2,10 +2,12 @@ package e2e_test
 
 import (
 	"context"
+	"errors"
 	"os"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -34,31 +36,61 @@ func TestASlowCallTurnsIntoAJobWhoseAnswerSurvivesARestart(t *testing.T) {
 	fake, s, wait := slowJob(t, p)
 	harness.Contains(t, s.Call("job", args{"action": "list"}).Text, "helper running", "Take your time")
 
-	abandoned, cancel := context.WithCancel(t.Context())
-	go cancel()
-	_, _ = s.Try(abandoned, "job", wait) // giving up on a wait must not cancel the run
 	fake.Release()
 	equal(t, "answer", s.Finish(s.Call("job", wait)).Answer, "Thinking. Finished.")
 	s.Stop()
 	equal(t, "answer after a restart", p.Serve().Call("job", wait).OK(t).Answer, "Thinking. Finished.")
 }
 
+func TestGivingUpOnAWaitDoesNotCancelTheRun(t *testing.T) {
+	p := newProject(t)
+	fake := customAgent(p, fakecli.Behaviour{Partial: "Thinking. ", Hold: true, Stdout: "Finished."}, "")
+	abandoned, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	// Progress shows that the server has the wait, so the cancel cannot overtake it.
+	s := p.ServeWith(harness.Options{Progress: func(*mcp.ProgressNotificationParams) { cancel() }})
+	wait := args{"action": "wait", "runId": s.Call("helper", args{"prompt": "Hi", "background": true}).OK(t).RunID}
+	if _, err := s.Try(abandoned, "job", wait); !errors.Is(err, context.Canceled) {
+		t.Fatalf("the wait ended with %v", err)
+	}
+	time.Sleep(time.Second) // time for a server that would end the run to do so
+	fake.Release()
+	result := s.Finish(s.Call("job", wait))
+	equal(t, "result", []string{result.Status, result.Answer}, []string{"done", "Thinking. Finished."})
+}
+
+// The known client calls first, so it has waited past the default when the other's call turns into a job.
 func TestAClientKnownToWaitGetsItsAnswerAndProgress(t *testing.T) {
 	p := newProject(t)
 	fake := customAgent(p, fakecli.Behaviour{Partial: "Reading the code\n", Hold: true, Stdout: "Finished."}, "")
 	var mu sync.Mutex
 	var messages []string
-	s := p.ServeWith(harness.Options{Name: "claude-code", Progress: func(n *mcp.ProgressNotificationParams) {
+	known := p.ServeWith(harness.Options{Name: "claude-code", Progress: func(n *mcp.ProgressNotificationParams) {
 		mu.Lock()
 		defer mu.Unlock()
-		if messages = append(messages, n.Message); strings.HasPrefix(n.Message, "still working") && len(messages) > 1 {
-			fake.Release()
-		}
+		messages = append(messages, n.Message)
 	}})
-	equal(t, "status", s.Ask("helper", "Hi").Status, "done")
+	answered := callMeanwhile(t, known.Client, "helper", args{"prompt": "Hi"})
+	fake.Await(1)
+	equal(t, "status for an unknown client", p.Serve().Ask("helper", "Hi").Status, "running")
+	fake.Release()
+	equal(t, "status for a known client", (<-answered).Status, "done")
 	mu.Lock()
 	defer mu.Unlock()
 	harness.Contains(t, strings.Join(messages, "\n"), "Reading the code", "still working")
+}
+
+// callMeanwhile makes a call in the background, and gives its result on the channel.
+func callMeanwhile(t *testing.T, c *harness.Client, tool string, arguments args) <-chan harness.Result {
+	answered := make(chan harness.Result, 1)
+	go func() {
+		result, err := c.Try(t.Context(), tool, arguments)
+		if err != nil {
+			result = harness.Result{IsError: true, Text: err.Error()}
+		}
+		answered <- result
+	}()
+	return answered
 }
 
 func TestCancelEndsAJobFromEitherServer(t *testing.T) {

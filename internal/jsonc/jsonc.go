@@ -12,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/tailscale/hujson"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
 
 // Document is a parsed text. Its methods name a value by a path of keys and array indexes.
@@ -103,8 +105,15 @@ func explain(data []byte, err error) *SyntaxError {
 	complaint := errors.Unwrap(err).Error()
 	badString := next == '"' && strings.HasPrefix(complaint, "invalid literal")
 
+	// The parser stops at a fence, or before it at a chat's own words. A fence after the first brace
+	// may instead be part of a prompt that was pasted in with its line breaks.
+	preamble, _, _ := strings.Cut(string(data), "{")
+	fenced := textfile.IsFence(string(text)) || slices.ContainsFunc(strings.Split(preamble, "\n"), textfile.IsFence)
+
 	var message string
 	switch {
+	case fenced:
+		message = "the JSON is inside a code fence, as copied from a chat; remove the fence's lines and any text around them"
 	case len(bytes.TrimSpace(data)) == 0:
 		line, message = 1, "the file is empty; it needs at least {}"
 	case bytes.IndexByte(data, 0) >= 0:

@@ -23,6 +23,9 @@ func (s *Server) callAgent(ctx context.Context, req *mcp.CallToolRequest, args a
 		return nil, errors.New("this agent has just been changed or removed; Help lists the current ones")
 	}
 	if agent.Tool != nil {
+		if err := agent.CheckFolder(false); err != nil {
+			return nil, err
+		}
 		c := plain.Call{Params: args.take(agent.Tool.Params)}
 		if err := args.decode(&c); err != nil {
 			return nil, err
@@ -94,7 +97,7 @@ func (s *Server) patience(req *mcp.CallToolRequest) time.Duration {
 func notifier(ctx context.Context, req *mcp.CallToolRequest) func(message string) {
 	token, sent := req.Params.GetProgressToken(), 0.0
 	return func(message string) {
-		if token != nil {
+		if token != nil && ctx.Err() == nil {
 			sent++
 			// Progress is a courtesy: a client that has gone is noticed through ctx.
 			_ = req.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: sent, Message: message})

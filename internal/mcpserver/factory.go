@@ -58,10 +58,10 @@ func accessSentence(agent *registry.Agent) string {
 func personaProperties(agent *registry.Agent) []property {
 	properties := []property{required(stringArg("prompt", "The whole task; the agent does not see this conversation."))}
 	if agent.ChoosesModel() {
-		properties = append(properties, stringArg("model", "Model to use in place of the default."))
+		properties = append(properties, nameArg("model", "Model to use in place of the default."))
 	}
 	properties = append(properties,
-		stringArg("sessionId", `Continue this earlier conversation, or "latest".`),
+		nameArg("sessionId", `Continue this earlier conversation, or "latest".`),
 		boolArg("session_reset", "Start a new conversation."),
 		listArg("files", "Text files or images to attach, as paths inside the agent's folders."),
 		boolArg("background", "Return a runId at once, for the job tool."),

@@ -20,15 +20,23 @@ const (
 	statelessSince = "2026-07-28"
 	sessionTimeout = 12 * time.Hour
 	shutdownGrace  = 5 * time.Second
+	// The limits on a client that stalls: in its headers, in its whole request, in taking one
+	// message, and between requests.
+	headerTimeout = 10 * time.Second
+	readTimeout   = 30 * time.Second
+	writeTimeout  = 30 * time.Second
+	idleTimeout   = 2 * time.Minute
 )
 
 // ServeStreamable serves streamable HTTP on listener, to clients that hold token, until ctx ends.
 // Calls in flight are then cancelled and answered.
 func (s *Server) ServeStreamable(ctx context.Context, listener net.Listener, token string) error {
 	return s.serve(ctx, func(ctx context.Context) error {
+		clients := newHTTPClients()
+		s.mcp.AddReceivingMiddleware(clients.tieToRequest, clients.limitSessions)
 		mux := http.NewServeMux()
-		mux.Handle(HTTPPath, authorize(token, s.streamableHandler(ctx)))
-		server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+		mux.Handle(HTTPPath, authorize(token, clients.track(s.streamableHandler(ctx))))
+		server := &http.Server{Handler: mux, ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, IdleTimeout: idleTimeout}
 		failed := make(chan error, 1)
 		go func() { failed <- server.Serve(listener) }()
 		select {
@@ -71,14 +79,21 @@ func authorize(token string, next http.Handler) http.Handler {
 		scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		switch {
 		case !sameOrigin(r):
-			http.Error(w, "requests from other origins are refused", http.StatusForbidden)
+			refuse(w, "requests from other origins are refused", http.StatusForbidden)
 		case !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare([]byte(strings.TrimSpace(given)), []byte(token)) != 1:
 			w.Header().Set("WWW-Authenticate", `Bearer realm="agent-factory-mcp"`)
-			http.Error(w, "send the server's token in the header Authorization: Bearer TOKEN", http.StatusUnauthorized)
+			refuse(w, "send the server's token in the header Authorization: Bearer TOKEN", http.StatusUnauthorized)
 		default:
 			next.ServeHTTP(w, r)
 		}
 	})
+}
+
+// refuse answers without waiting for the request's body, and closes the connection.
+func refuse(w http.ResponseWriter, message string, status int) {
+	w.Header().Set("Connection", "close")
+	http.Error(w, message, status)
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(time.Second)) // readTimeout holds in any case
 }
 
 func sameOrigin(r *http.Request) bool {

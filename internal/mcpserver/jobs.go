@@ -21,7 +21,7 @@ func (s *Server) addJobTools() {
 	}, []property{
 		required(listArg("agents", "Their names.")),
 		required(stringArg("prompt", "The whole task.")),
-		stringArg("synthesizer", "An agent that merges the answers and points out disagreement."),
+		nameArg("synthesizer", "An agent that merges the answers and points out disagreement."),
 		boolArg("background", "Return a runId at once, for the job tool."),
 	}, s.askAgents)
 
@@ -31,7 +31,7 @@ func (s *Server) addJobTools() {
 		Name:        "job",
 		Description: "Waits for a run and returns its answer or its progress so far, reads further pages of a long answer, cancels a run, or lists recent runs.",
 		Annotations: writes(false, false),
-	}, []property{action, stringArg("runId", "From an earlier result."), intArg("offset", "The nextOffset of the previous page.", 0)}, s.job)
+	}, []property{action, nameArg("runId", "From an earlier result."), intArg("offset", "The nextOffset of the previous page.", 0)}, s.job)
 }
 
 type teamCall struct {
@@ -40,6 +40,9 @@ type teamCall struct {
 }
 
 func (s *Server) askAgents(ctx context.Context, req *mcp.CallToolRequest, in teamCall) (*mcp.CallToolResult, error) {
+	for i, name := range in.Agents {
+		in.Agents[i] = clip(name, maxName) // a wrong name fails alone, and is part of the result
+	}
 	job, err := s.opts.Runs.AskTeam(ctx, in.Team)
 	if err != nil {
 		return nil, err

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
@@ -20,7 +22,11 @@ func (s *Server) offerPersona(agent *registry.Agent) {
 		Name: name, Title: agent.Title, Description: about,
 		Arguments: []*mcp.PromptArgument{{Name: "prompt", Description: "The task for the agent.", Required: true}},
 	}, func(_ context.Context, req *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
-		text := fmt.Sprintf("Give this task to the %s tool, with any context that it needs, and report its answer:\n\n%s", name, req.Params.Arguments["prompt"])
+		task := req.Params.Arguments["prompt"]
+		if strings.TrimSpace(task) == "" {
+			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: `the argument "prompt" is missing; say what the agent should do`}
+		}
+		text := fmt.Sprintf("Give this task to the %s tool, with any context that it needs, and report its answer:\n\n%s", name, task)
 		return &mcp.GetPromptResult{Description: about, Messages: []*mcp.PromptMessage{{Role: "user", Content: &mcp.TextContent{Text: text}}}}, nil
 	})
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -17,11 +18,11 @@ func (s *Server) addRegistrationTools() {
 		Description: "Adds a tool: a persona on an installed agent CLI, or another program if a person has allowed it.",
 		Annotations: writes(false, false),
 	}, []property{
-		required(stringArg("command", "The program's name.")),
-		stringArg("alias", "The tool's name; the default is ask-{command}."),
+		required(nameArg("command", "The program's name.")),
+		nameArg("alias", "The tool's name; the default is ask-{command}."),
 		stringArg("description", "What the tool is for."),
 		stringArg("systemPrompt", "The persona."),
-		stringArg("model", "The model that it always uses."),
+		nameArg("model", "The model that it always uses."),
 		listArg("subcommands", "For an ordinary program: subcommands that each become a tool."),
 		boolArg("persist", "Also save it in ai-tools.json."),
 	}, s.register)
@@ -30,7 +31,7 @@ func (s *Server) addRegistrationTools() {
 		Name:        "unregister_cli_tool",
 		Description: "Removes a tool that register_cli_tool added.",
 		Annotations: writes(true, false),
-	}, []property{required(stringArg("name", "The tool's name.")), boolArg("persist", "Also remove it from ai-tools.json.")}, s.unregister)
+	}, []property{required(nameArg("name", "The tool's name.")), boolArg("persist", "Also remove it from ai-tools.json.")}, s.unregister)
 }
 
 // registrationResult is the structured part of both tools' results.
@@ -41,10 +42,13 @@ type registrationResult struct {
 
 func (s *Server) register(ctx context.Context, req *mcp.CallToolRequest, in registry.Request) (*mcp.CallToolResult, error) {
 	const key = "approval"
-	question := approvalQuestion(in)
 	answer, answered := req.Params.InputResponses[key].(*mcp.ElicitResult)
-	// The state ties an answer to the question that was shown.
-	if answered && req.Params.RequestState == question && canElicit(req) {
+	if answered || req.Params.RequestState != "" {
+		if err := s.approvals.verify(req.Params.RequestState, in, time.Now()); err != nil {
+			return nil, fmt.Errorf("%q was not registered: %w", in.Command, err)
+		}
+	}
+	if answered && canElicit(req) {
 		if answer.Action != "accept" {
 			return nil, fmt.Errorf("the user did not allow %q, so it was not registered", in.Command)
 		}
@@ -52,8 +56,8 @@ func (s *Server) register(ctx context.Context, req *mcp.CallToolRequest, in regi
 	}
 	agents, err := s.opts.Registry.Register(ctx, in)
 	if errors.Is(err, registry.ErrNeedsApproval) && canElicit(req) && !answered {
-		ask := &mcp.ElicitParams{Mode: "form", Message: question, RequestedSchema: confirmationSchema{Type: "object"}}
-		return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{key: ask}, RequestState: question}, nil
+		ask := &mcp.ElicitParams{Mode: "form", Message: approvalQuestion(in), RequestedSchema: confirmationSchema{Type: "object"}}
+		return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{key: ask}, RequestState: s.approvals.issue(in, time.Now())}, nil
 	}
 	if err != nil {
 		return nil, err
@@ -105,8 +109,8 @@ type unregisterCall struct {
 	Persist bool   `json:"persist"`
 }
 
-func (s *Server) unregister(_ context.Context, _ *mcp.CallToolRequest, in unregisterCall) (*mcp.CallToolResult, error) {
-	names, err := s.opts.Registry.Unregister(in.Name, in.Persist)
+func (s *Server) unregister(ctx context.Context, _ *mcp.CallToolRequest, in unregisterCall) (*mcp.CallToolResult, error) {
+	names, err := s.opts.Registry.Unregister(ctx, in.Name, in.Persist)
 	if err != nil {
 		return nil, err
 	}

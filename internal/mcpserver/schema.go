@@ -14,6 +14,8 @@ type property struct {
 	required bool
 	// mayStandAlone marks a flag whose value is optional, and alsoInFlags one that "flags" takes too.
 	mayStandAlone, alsoInFlags bool
+	// isName marks a name or an id, which results and errors repeat.
+	isName bool
 
 	Type        string    `json:"type"`
 	Description string    `json:"description,omitempty"`
@@ -24,6 +26,10 @@ type property struct {
 
 func stringArg(name, description string) property {
 	return property{name: name, Type: "string", Description: description}
+}
+
+func nameArg(name, description string) property {
+	return property{name: name, Type: "string", Description: description, isName: true}
 }
 
 func boolArg(name, description string) property {

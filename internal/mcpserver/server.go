@@ -4,9 +4,11 @@ package mcpserver
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
@@ -46,6 +48,7 @@ type Server struct {
 	mcp  *mcp.Server
 	// listDeadline is fixed by the first listing.
 	listDeadline func() time.Time
+	approvals    approvals
 
 	mu      sync.Mutex
 	synced  *registry.Snapshot
@@ -59,11 +62,13 @@ func New(opts Options) *Server {
 	if opts.Knowledge != nil {
 		text += knowledgeInstructions
 	}
-	s := &Server{opts: opts, listDeadline: sync.OnceValue(func() time.Time { return time.Now().Add(firstListWait) })}
+	s := &Server{opts: opts, approvals: newApprovals(), listDeadline: sync.OnceValue(func() time.Time { return time.Now().Add(firstListWait) })}
 	s.mcp = mcp.NewServer(&mcp.Implementation{Name: "agent-factory-mcp", Title: "Agent Factory", Version: opts.Version}, &mcp.ServerOptions{
 		Instructions: text,
 		// Several clients never ask for a second page.
 		PageSize: 1 << 20,
+		// Listings and resources describe one person's project, so no shared cache may keep them.
+		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" },
 		Capabilities: &mcp.ServerCapabilities{
 			Tools:     &mcp.ToolCapabilities{ListChanged: true},
 			Prompts:   &mcp.PromptCapabilities{ListChanged: true},
@@ -96,7 +101,7 @@ func (s *Server) serve(ctx context.Context, transport func(context.Context) erro
 			}
 		}
 	})
-	s.mcp.AddReceivingMiddleware(s.guard(ctx), s.awaitHelp)
+	s.mcp.AddReceivingMiddleware(s.guard(ctx), s.awaitHelp, s.fixedToolsFirst)
 	if err := transport(ctx); err != nil && ctx.Err() == nil {
 		return err
 	}
@@ -116,8 +121,48 @@ func (s *Server) guard(life context.Context) mcp.Middleware {
 					result, err = nil, &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: fmt.Sprintf("internal error: %v", p)}
 				}
 			}()
-			return next(ctx, method, req)
+			result, err = next(ctx, method, req)
+			return result, shortenError(err)
 		}
+	}
+}
+
+// shortenError cuts a protocol error, in which the SDK repeats a wrong name however long it is.
+func shortenError(err error) error {
+	if err == nil {
+		return nil
+	}
+	short := &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: clip(err.Error(), maxName)}
+	dataSize := 0
+	if wire, ok := errors.AsType[*jsonrpc.Error](err); ok {
+		short.Code, dataSize = wire.Code, len(wire.Data)
+	}
+	if len(err.Error()) <= maxName && dataSize <= maxName {
+		return err
+	}
+	return short
+}
+
+// fixedToolsFirst lists the server's own tools ahead of the agents'. Some clients keep only the
+// first tools of a long list, and ask_agents reaches the agents that they drop.
+func (s *Server) fixedToolsFirst(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		result, err := next(ctx, method, req)
+		list, ok := result.(*mcp.ListToolsResult)
+		if !ok || err != nil {
+			return result, err
+		}
+		snapshot := s.opts.Registry.Snapshot()
+		var fixed, agents []*mcp.Tool
+		for _, tool := range list.Tools {
+			if snapshot.Has(tool.Name) {
+				agents = append(agents, tool)
+			} else {
+				fixed = append(fixed, tool)
+			}
+		}
+		list.Tools = slices.Concat(fixed, agents)
+		return list, nil
 	}
 }
 

@@ -47,6 +47,9 @@ func helpText(snapshot *registry.Snapshot) string {
 		}
 	}
 	text := "No agent is available. Install an agent CLI, add one to ai-tools.json, or call register_cli_tool."
+	if len(problems) > 0 {
+		text = "No agent is available."
+	}
 	if len(agents) > 0 {
 		text = "Agents (call one by its own tool, or through ask_agents):\n" + strings.Join(agents, "\n")
 	}

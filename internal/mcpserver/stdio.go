@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strings"
 	"sync"
 	"time"
 
@@ -17,14 +16,19 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// maxMessage holds the largest prompt even if JSON has to escape every byte of it.
-const maxMessage = 32 << 20
+const (
+	// maxMessage holds the largest prompt even if JSON has to escape every byte of it.
+	maxMessage = 32 << 20
+	maxBatch   = 1000
+	// batchVersion is the one protocol version in which a line may hold a list of messages.
+	batchVersion = "2025-03-26"
+)
 
 // ServeStdio serves one client until in ends or ctx does. It returns soon after that even if the
 // client has stopped reading, since the runs that the caller then ends cost money.
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
 	return s.serve(ctx, func(ctx context.Context) error {
-		conn := &lineConn{out: out, incoming: make(chan jsonrpc.Message), closed: make(chan struct{}), answered: make(chan struct{}, 1)}
+		conn := &lineConn{out: out, incoming: make(chan jsonrpc.Message), closed: make(chan struct{}), calls: newOpenCalls()}
 		go conn.readFrom(bufio.NewReaderSize(in, 64<<10))
 		served := make(chan error, 1)
 		go func() { served <- s.mcp.Run(ctx, conn) }()
@@ -51,10 +55,9 @@ type lineConn struct {
 	incoming chan jsonrpc.Message
 	closing  sync.Once
 	closed   chan struct{}
-
-	// owed holds the ids of the listings that have no response yet; answered signals each that gets one.
-	owed     sync.Map
-	answered chan struct{}
+	calls    *openCalls
+	// batches is set if the client's protocol version has them. Only the reading goroutine uses it.
+	batches bool
 }
 
 func (c *lineConn) Connect(context.Context) (mcp.Connection, error) { return c, nil }
@@ -78,19 +81,18 @@ func (c *lineConn) Read(ctx context.Context) (jsonrpc.Message, error) {
 }
 
 func (c *lineConn) Write(_ context.Context, message jsonrpc.Message) error {
+	response, isResponse := message.(*jsonrpc.Response)
+	if isResponse {
+		response.Error = shortenError(response.Error)
+	}
 	data, err := jsonrpc.EncodeMessage(message)
 	if err != nil {
 		return err
 	}
-	err = c.writeLine(data)
-	if response, ok := message.(*jsonrpc.Response); ok {
-		c.owed.Delete(response.ID)
-		select {
-		case c.answered <- struct{}{}:
-		default:
-		}
+	if isResponse {
+		return c.calls.answer(response.ID, data, c.writeLine)
 	}
-	return err
+	return c.writeLine(data)
 }
 
 func (c *lineConn) writeLine(data []byte) error {
@@ -105,10 +107,7 @@ func (c *lineConn) readFrom(in *bufio.Reader) {
 	defer c.Close()
 	for {
 		line, whole, err := readLine(in)
-		if message := c.parse(line, whole); message != nil {
-			if req, ok := message.(*jsonrpc.Request); ok && req.IsCall() && isListing(req.Method) {
-				c.owed.Store(req.ID, true)
-			}
+		for _, message := range c.parse(line, whole) {
 			select {
 			case c.incoming <- message:
 			case <-c.closed:
@@ -116,30 +115,9 @@ func (c *lineConn) readFrom(in *bufio.Reader) {
 			}
 		}
 		if err != nil {
-			c.settleListings()
-			return
-		}
-	}
-}
-
-// isListing reports whether a request only asks what the server is and offers.
-func isListing(method string) bool {
-	return method == "initialize" || method == "server/discover" || strings.HasSuffix(method, "/list")
-}
-
-// settleListings holds back the end of input, at which the SDK drops all responses, so that requests
-// which a person pipes in to try the server are answered.
-func (c *lineConn) settleListings() {
-	deadline := time.After(shutdownGrace)
-	for {
-		owing := false
-		c.owed.Range(func(_, _ any) bool { owing = true; return false })
-		if !owing {
-			return
-		}
-		select {
-		case <-c.answered:
-		case <-deadline:
+			// The SDK drops all responses at the end of input. Holding that back answers the requests
+			// which a person pipes in to try the server.
+			c.calls.awaitListings(shutdownGrace)
 			return
 		}
 	}
@@ -160,8 +138,8 @@ func readLine(in *bufio.Reader) (line []byte, whole bool, err error) {
 	}
 }
 
-// parse returns the line's message, or nil once it has told the client what is wrong with it.
-func (c *lineConn) parse(line []byte, whole bool) jsonrpc.Message {
+// parse returns the line's messages, and tells the client what is wrong with any that it leaves out.
+func (c *lineConn) parse(line []byte, whole bool) []jsonrpc.Message {
 	problem := &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest}
 	switch {
 	case len(line) == 0:
@@ -170,20 +148,93 @@ func (c *lineConn) parse(line []byte, whole bool) jsonrpc.Message {
 		problem.Message = fmt.Sprintf("the message is larger than the limit of %d MiB; send a shorter prompt", maxMessage>>20)
 	case !json.Valid(line):
 		problem.Code, problem.Message = jsonrpc.CodeParseError, "the line is not JSON; send one message on each line"
-	default:
-		message, err := jsonrpc.DecodeMessage(line)
-		if err == nil {
-			return message
+	case line[0] == '[' && c.batches:
+		if items := splitBatch(line); len(items) > 0 && len(items) <= maxBatch {
+			return c.acceptBatch(items)
 		}
-		problem.Message = "the line is not a single JSON-RPC 2.0 message"
+		problem.Message = fmt.Sprintf("a batch must hold from 1 to %d messages", maxBatch)
+	default:
+		message, err := c.accept(line, nil)
+		if err == nil {
+			return []jsonrpc.Message{message}
+		}
+		problem.Message = err.Error()
 	}
 	// A failed write shows up at the next response, where it ends the session.
-	_ = c.writeLine(encode(struct {
+	_ = c.writeLine(refusal(line, problem))
+	return nil
+}
+
+// accept decodes one message and notes what it means for later responses. in is its batch, or nil.
+func (c *lineConn) accept(data []byte, in *batch) (jsonrpc.Message, error) {
+	message, err := jsonrpc.DecodeMessage(data)
+	if err != nil {
+		return nil, errors.New("this is not a single JSON-RPC 2.0 message")
+	}
+	req, ok := message.(*jsonrpc.Request)
+	if !ok {
+		return message, nil
+	}
+	// The SDK reports params that cannot be read.
+	switch req.Method {
+	case "initialize":
+		if in != nil {
+			return nil, errors.New("initialize must not be part of a batch")
+		}
+		var params mcp.InitializeParams
+		_ = json.Unmarshal(req.Params, &params)
+		c.batches = params.ProtocolVersion == batchVersion
+	case "notifications/cancelled":
+		var params mcp.CancelledParams
+		_ = json.Unmarshal(req.Params, &params)
+		if id, err := jsonrpc.MakeID(params.RequestID); err == nil {
+			c.calls.cancel(id)
+		}
+	}
+	if req.IsCall() {
+		return message, c.calls.add(req, in)
+	}
+	return message, nil
+}
+
+// splitBatch returns the items of a valid JSON list, up to one more than maxBatch.
+func splitBatch(line []byte) []json.RawMessage {
+	var items []json.RawMessage
+	decoder := json.NewDecoder(bytes.NewReader(line))
+	_, err := decoder.Token()
+	for err == nil && decoder.More() && len(items) <= maxBatch {
+		var item json.RawMessage
+		err = decoder.Decode(&item)
+		items = append(items, item)
+	}
+	return items
+}
+
+// acceptBatch accepts a whole batch before the SDK sees any of it, so that no response can come early.
+func (c *lineConn) acceptBatch(items []json.RawMessage) []jsonrpc.Message {
+	var messages []jsonrpc.Message
+	b := &batch{}
+	for _, item := range items {
+		message, err := c.accept(item, b)
+		if err != nil {
+			b.responses = append(b.responses, refusal(item, &jsonrpc.Error{Code: jsonrpc.CodeInvalidRequest, Message: err.Error()}))
+			continue
+		}
+		messages = append(messages, message)
+	}
+	if reply := b.reply(); reply != nil {
+		_ = c.writeLine(reply) // as in parse
+	}
+	return messages
+}
+
+// refusal returns the error response to a message that the SDK never sees.
+func refusal(message []byte, problem *jsonrpc.Error) []byte {
+	return encode(struct {
 		Version string          `json:"jsonrpc"`
 		ID      json.RawMessage `json:"id"`
 		Error   *jsonrpc.Error  `json:"error"`
-	}{"2.0", requestID(line), problem}))
-	return nil
+	}{"2.0", requestID(message), problem})
 }
 
 // requestID finds the id where clients put it, first or last, so that their call does not hang.

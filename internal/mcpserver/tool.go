@@ -17,6 +17,12 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/suggest"
 )
 
+const (
+	// maxName bounds a name or an id in a request, and shownName how much of a wrong one is repeated.
+	maxName   = 1024
+	shownName = 100
+)
+
 // handler answers a call whose arguments have been checked. An error becomes an isError result.
 type handler[In any] func(ctx context.Context, req *mcp.CallToolRequest, in In) (*mcp.CallToolResult, error)
 
@@ -70,7 +76,11 @@ func checkArguments(raw json.RawMessage, properties []property, validator *jsons
 		case args[name] == nil:
 			delete(args, name) // some models send null for every argument that they do not use
 		default:
-			args[name] = properties[i].loosen(args[name])
+			value, err := properties[i].read(args[name])
+			if err != nil {
+				return nil, fmt.Errorf("argument %q: %w", name, err)
+			}
+			args[name] = value
 		}
 	}
 	var invalid *jsonschema.ValidationError
@@ -89,6 +99,32 @@ func checkArguments(raw json.RawMessage, properties []property, validator *jsons
 		advice = `correct it, or move it into "flags", which takes any value, and a list to repeat a flag`
 	}
 	return nil, fmt.Errorf("argument %q: %s; %s", name, invalid.Message, advice)
+}
+
+// read returns what a caller meant by an argument's value, for the schema to check. Some clients
+// send a list or an object as the text of its JSON.
+func (p property) read(value any) (any, error) {
+	text, isText := value.(string)
+	if !isText {
+		return p.loosen(value), nil
+	}
+	if p.isName && len(text) > maxName {
+		return nil, fmt.Errorf("%q is longer than the limit of %d bytes", clip(text, shownName), maxName)
+	}
+	opener := map[string]string{"array": "[", "object": "{"}[p.Type]
+	rest, opens := strings.CutPrefix(strings.TrimSpace(text), opener)
+	if opener == "" || !opens {
+		return p.loosen(value), nil
+	}
+	if json.Valid([]byte(text)) {
+		var decoded any
+		err := decodeNumbers([]byte(text), &decoded)
+		return p.loosen(decoded), err
+	}
+	if strings.IndexAny(strings.TrimSpace(rest), `"'`) == 0 {
+		return nil, fmt.Errorf("%q is text that starts like JSON but is not; send a JSON %s, not text", clip(text, shownName), p.Type)
+	}
+	return p.loosen(value), nil // such as the pattern [a-z]
 }
 
 // loosen accepts what can mean only one thing: a number for text, one item for a list, and true for
@@ -125,7 +161,7 @@ func unknownArgument(name string, properties []property) error {
 	if slices.Contains(names, "flags") {
 		hint += ` (a flag that has no argument of its own goes in "flags")`
 	}
-	return fmt.Errorf("unknown argument %q%s\nThis tool takes: %s", name, hint, clip(strings.Join(names, ", "), 1000))
+	return fmt.Errorf("unknown argument %q%s\nThis tool takes: %s", clip(name, shownName), hint, clip(strings.Join(names, ", "), 1000))
 }
 
 func (a arguments) decode(into any) error { return decodeNumbers(encode(a), into) }

@@ -16,22 +16,53 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-// Edit replaces the text of a file with what change makes of it, in the same encoding. A missing
-// file reads as "" and is created with perm. Other processes' calls to Edit wait their turn.
-// Nothing is written if change fails or changes nothing.
+// lockWait is how long an edit waits for another process's.
+const lockWait = time.Minute
+
+// Edit is [Lock], [Locked.Edit] and [Locked.Unlock] in one call.
 func Edit(path string, limit int64, perm fs.FileMode, change func(text string) (string, error)) error {
+	file, err := Lock(context.Background(), path)
+	if err != nil {
+		return err
+	}
+	defer file.Unlock()
+	return file.Edit(limit, perm, change)
+}
+
+// Locked is a file, which need not exist, that no other caller of this package can edit.
+type Locked struct {
+	path string
+	held *flock.Flock
+}
+
+// Lock waits its turn to edit the file at path, for a minute at most. It creates the file's folder.
+func Lock(ctx context.Context, path string) (*Locked, error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
+		return nil, err
 	}
-	held, err := lock(filepath.Dir(path))
+	ctx, cancel := context.WithTimeout(ctx, lockWait)
+	defer cancel()
+	held := folderLock(filepath.Dir(path))
+	_, err := held.TryLockContext(ctx, 5*time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("%s cannot be changed while another process holds a lock on %s; end that process, or try again later", path, held.Path())
+	}
 	if err != nil {
-		return fmt.Errorf("lock %s: %w", path, err)
+		return nil, fmt.Errorf("lock %s: %w", path, err)
 	}
-	defer held.Close()
+	return &Locked{path, held}, nil
+}
 
+// Unlock gives the next editor its turn.
+func (l *Locked) Unlock() { _ = l.held.Close() }
+
+// Edit replaces the file's text with what change makes of it, in the same encoding. A missing file
+// reads as "" and is created with perm. Nothing is written if change fails or changes nothing.
+func (l *Locked) Edit(limit int64, perm fs.FileMode, change func(text string) (string, error)) error {
+	path := l.path
 	data, err := ReadBytes(path, limit)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -62,19 +93,15 @@ func Edit(path string, limit int64, perm fs.FileMode, change func(text string) (
 	return fmt.Errorf("%s is not UTF-8, so editing it would lose characters; save it as UTF-8", path)
 }
 
-// lock locks the folder itself, which leaves no file behind and survives the rename of the file
+// folderLock locks the folder itself, which leaves no file behind and survives the rename of the file
 // in it. Windows cannot lock a folder, so there one file in the user's cache stands for them all.
-func lock(dir string) (*flock.Flock, error) {
-	held := flock.New(dir, flock.SetFlag(os.O_RDONLY))
-	if runtime.GOOS == "windows" {
-		cache, err := os.UserCacheDir()
-		if err != nil {
-			cache = os.TempDir()
-		}
-		held = flock.New(filepath.Join(cache, "agent-factory-mcp.lock"))
+func folderLock(dir string) *flock.Flock {
+	if runtime.GOOS != "windows" {
+		return flock.New(dir, flock.SetFlag(os.O_RDONLY))
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	_, err := held.TryLockContext(ctx, 5*time.Millisecond)
-	return held, err
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		cache = os.TempDir()
+	}
+	return flock.New(filepath.Join(cache, "agent-factory-mcp.lock"))
 }

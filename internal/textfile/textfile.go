@@ -8,10 +8,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"syscall"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
+
+var errNotRegular = errors.New("not a regular file, but a folder, pipe or device")
 
 // Read returns the decoded text of a file, and refuses one of more than limit bytes.
 func Read(path string, limit int64) (string, error) {
@@ -22,9 +26,27 @@ func Read(path string, limit int64) (string, error) {
 	return Decode(data)
 }
 
+// Open opens a regular file for reading. It refuses a pipe or a device, which could keep its reader
+// waiting for ever.
+func Open(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = &fs.PathError{Op: "read", Path: path, Err: errNotRegular}
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
 // ReadBytes is Read without the decoding.
 func ReadBytes(path string, limit int64) ([]byte, error) {
-	file, err := os.Open(path)
+	file, err := Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -51,6 +73,13 @@ func size(bytes int64) string {
 func Decode(data []byte) (string, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
 	return string(text), err
+}
+
+// IsFence reports whether a line opens or closes a markdown code fence, which text that was copied
+// from a chat often keeps.
+func IsFence(line string) bool {
+	line = strings.TrimSpace(line)
+	return strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~")
 }
 
 // WriteAtomic replaces the file at path, so that a reader sees all of the old content or all of
