@@ -130,16 +130,16 @@ func (a *app) knowledgeOf(agents *registry.Registry) *knowledge.Service {
 	if snapshot.Config.Knowledge == nil {
 		return nil
 	}
-	settings := *snapshot.Config.Knowledge
-	if a.lineage.Access == config.ReadOnly || a.adrift && a.Config == "" {
-		settings.Sources = slices.Clone(settings.Sources)
-		for i := range settings.Sources {
-			settings.Sources[i].ReadOnly = new(true)
-		}
+	noWrites := ""
+	switch {
+	case a.lineage.Access == config.ReadOnly:
+		noWrites = `this server runs under a read-only agent; a person can set "access": "edit" on that agent`
+	case a.adrift && a.Config == "":
+		noWrites = fmt.Sprintf("the server was started in %s and not in a project; start it with --dir PROJECT", a.root)
 	}
 	kb := knowledge.New(knowledge.Options{
-		Config: settings, Root: a.root, StateDir: a.stateDir, CacheDir: store.CacheDir(), State: a.state, Runner: a.runner,
-		Protected: func() []string { return agents.Snapshot().Protected() }, ProtectedNames: providers.InstructionFiles(),
+		Config: *snapshot.Config.Knowledge, Root: a.root, StateDir: a.stateDir, CacheDir: store.CacheDir(), State: a.state, Runner: a.runner,
+		Protected: func() []string { return agents.Snapshot().Protected() }, ProtectedNames: providers.InstructionFiles(), NoWrites: noWrites,
 	})
 	a.closers = append(a.closers, func() { _ = kb.Close() })
 	return kb

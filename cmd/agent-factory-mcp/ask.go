@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"strings"
-	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/run"
@@ -25,6 +23,7 @@ type askCmd struct {
 	Session string   `placeholder:"ID" help:"Continue this conversation, or the latest."`
 	Model   string   `placeholder:"NAME" help:"Model to use in place of the agent's."`
 	File    []string `type:"path" sep:"none" placeholder:"PATH" help:"Text file or image to attach; may be repeated."`
+	Stdin   bool     `help:"Wait for piped input however long it takes to start."`
 	DryRun  bool     `help:"Show what would be started, with secrets masked, and start nothing."`
 	JSON    bool     `help:"Print JSON."`
 }
@@ -38,7 +37,7 @@ func (c *askCmd) Run(ctx context.Context, app *app) error {
 	if err != nil {
 		return err
 	}
-	req := run.Request{Prompt: prompt, Model: c.Model, SessionID: c.Session, Files: c.File}
+	req := run.Request{Prompt: prompt, Model: c.Model, SessionID: c.Session, Files: c.File, AnyFile: !app.underAgent()}
 	runs := app.runs(agents, app.knowledgeOf(agents), false)
 	if c.DryRun {
 		return c.dryRun(ctx, app, runs, agent, req)
@@ -83,10 +82,8 @@ func (c *askCmd) findAgent(ctx context.Context, app *app) (*registry.Registry, *
 	return agents, agent, err
 }
 
-// readPrompt joins the prompt's words and piped input. With a prompt of its own it does not wait
-// long for input, because programs often leave a child's stdin open and silent.
+// readPrompt joins the prompt's words and piped input.
 func (c *askCmd) readPrompt(ctx context.Context, app *app) (string, error) {
-	const patience = 3 * time.Second
 	prompt := strings.Join(c.Prompt, " ")
 	if isTerminal(app.stdin) {
 		if prompt == "" {
@@ -94,33 +91,15 @@ func (c *askCmd) readPrompt(ctx context.Context, app *app) (string, error) {
 		}
 		return prompt, nil
 	}
-
-	var data []byte
-	started, finished := make(chan struct{}), make(chan error, 1)
-	go func() {
-		input := bufio.NewReader(io.LimitReader(app.stdin, run.MaxPrompt+1))
-		_, _ = input.Peek(1) // an error comes up again in the read below
-		close(started)
-		var err error
-		data, err = io.ReadAll(input)
-		finished <- err
-	}()
-	if prompt != "" {
-		select {
-		case <-started:
-		case <-ctx.Done():
-		case <-time.After(patience):
-			fmt.Fprintf(app.stderr, "Nothing came on stdin within %s; going on without it.\n", patience)
-			return prompt, nil
+	input := bufio.NewReader(app.stdin)
+	if prompt != "" && !c.Stdin {
+		if err := awaitInput(ctx, input, app.stderr); err != nil {
+			return "", err
 		}
 	}
-	select {
-	case <-ctx.Done():
-		return "", ctx.Err()
-	case err := <-finished:
-		if err != nil {
-			return "", fmt.Errorf("read stdin: %w", err)
-		}
+	data, err := readInput(ctx, input, run.MaxPrompt)
+	if err != nil {
+		return "", err
 	}
 	if len(data) > run.MaxPrompt {
 		return "", fmt.Errorf("the piped input is larger than the limit of %d MiB; name the file in the prompt for the agent to read", run.MaxPrompt>>20)
@@ -133,7 +112,8 @@ func (c *askCmd) readPrompt(ctx context.Context, app *app) (string, error) {
 }
 
 func askAndWait(ctx context.Context, runs *run.Service, agent *registry.Agent, req run.Request, progress func(string)) (run.Result, error) {
-	job, err := runs.Ask(agent, req)
+	// An attached file may be a pipe that nothing writes to.
+	job, err := interruptible(ctx, func() (*run.Job, error) { return runs.Ask(agent, req) })
 	if err != nil {
 		return run.Result{}, err
 	}

@@ -3,14 +3,18 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/clients"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/run"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
 	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
 )
 
@@ -49,6 +53,7 @@ func (c *doctorCmd) Run(ctx context.Context, app *app) error {
 	failures := app.report("Project", checkProject(app, snapshot))
 	failures += app.report("Programs", checkPrograms(ctx, app, snapshot))
 	failures += app.report("Agents", checkAgents(snapshot))
+	failures += app.report("Clients", checkClients(app))
 	failures += app.report("State", checkState(ctx, app))
 	if kb != nil {
 		var findings []finding
@@ -158,18 +163,32 @@ func checkAgents(snapshot *registry.Snapshot) []finding {
 }
 
 func checkState(ctx context.Context, app *app) []finding {
-	db, err := app.state.Open(ctx)
-	verdict := ""
-	if err == nil {
-		err = db.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&verdict)
-	}
+	err := app.state.Check(ctx)
 	switch {
+	case errors.Is(err, store.ErrDamaged):
+		return []finding{{broken, err.Error()}}
 	case err != nil:
 		return []finding{{broken, fmt.Sprintf("%v; or set XDG_STATE_HOME to another folder", err)}}
-	case verdict != "ok":
-		return []finding{{broken, fmt.Sprintf("%s is damaged (%s); move it away to start afresh", app.state.Path(), verdict)}}
 	}
 	return []finding{{healthy, app.state.Path()}}
+}
+
+// checkClients looks at whether the entries that clients have for this server can start it.
+func checkClients(app *app) []finding {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return nil
+	}
+	var findings []finding
+	for _, entry := range clients.Installed(clients.Options{Root: app.root, Home: home, Getenv: os.Getenv}) {
+		subject := entry.Client + ": " + entry.Path
+		if err := entry.Check(app.root, app.env); err != nil {
+			findings = append(findings, finding{broken, fmt.Sprintf("%s: %v", subject, err)})
+		} else {
+			findings = append(findings, finding{healthy, subject})
+		}
+	}
+	return findings
 }
 
 func checkLive(ctx context.Context, runs *run.Service, snapshot *registry.Snapshot) []finding {

@@ -8,12 +8,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/launch"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/run"
 	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
 )
 
 func (c *askCmd) dryRun(ctx context.Context, app *app, runs *run.Service, agent *registry.Agent, req run.Request) error {
-	preview, err := runs.Preview(ctx, agent, req)
+	preview, err := interruptible(ctx, func() (launch.Preview, error) { return runs.Preview(ctx, agent, req) })
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -58,9 +57,9 @@ func (c *inspectCmd) read(ctx context.Context, app *app, command []string) (*hel
 		return app.prober.Help(ctx, program, app.env, c.Sub...)
 	}
 	const maxPage = 1 << 20
-	data, err := io.ReadAll(io.LimitReader(app.stdin, maxPage+1))
+	data, err := readInput(ctx, app.stdin, maxPage)
 	if err != nil {
-		return nil, fmt.Errorf("read stdin: %w", err)
+		return nil, err
 	}
 	if len(data) > maxPage {
 		return nil, fmt.Errorf("the help page of %s on stdin is larger than the limit of 1 MiB", c.Command)

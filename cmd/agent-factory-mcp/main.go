@@ -15,6 +15,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/clients"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
 )
 
@@ -60,7 +61,7 @@ type commands struct {
 	List    listCmd    `cmd:"" help:"Show the agents and their problems."`
 	Ask     askCmd     `cmd:"" help:"Call one agent from the terminal."`
 	Inspect inspectCmd `cmd:"" help:"Show what is read from a program's help."`
-	Doctor  doctorCmd  `cmd:"" help:"Check the CLIs, the config and the state store."`
+	Doctor  doctorCmd  `cmd:"" help:"Check the CLIs, the config, the clients' entries and the state store."`
 	Init    initCmd    `cmd:"" help:"Write a starter ai-tools.json and agent file."`
 	Install installCmd `cmd:"" help:"Add this server to an MCP client."`
 	Runs    runsCmd    `cmd:"" help:"Show this project's history of runs."`
@@ -81,8 +82,12 @@ func execute(args []string) int {
 		kong.WithHyphenPrefixedParameters(true), kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.Vars{"version": "agent-factory-mcp " + buildVersion(), "clients": strings.Join(clients.Names(), ", ")})
 	command, err := parser.Parse(args)
+	if typo := checkCommandWord(parser, args, cli.Serve.CLIs); typo != nil {
+		err = typo
+	}
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "agent-factory-mcp: %v\nRun agent-factory-mcp --help for usage.\n", err)
+		reportFailure(args, history.Failed, err)
+		fmt.Fprintln(os.Stderr, "Run agent-factory-mcp --help for usage.")
 		return exitUsage
 	}
 
@@ -100,12 +105,28 @@ func execute(args []string) int {
 	switch {
 	case err == nil:
 		return 0
-	case ctx.Err() != nil:
-		return exitInterrupted
+	case ctx.Err() == nil:
+		reportFailure(args, history.Failed, err)
+		return exitFailure
 	case !errors.Is(err, errReported):
-		fmt.Fprintf(os.Stderr, "agent-factory-mcp: %v\n", err)
+		reportFailure(args, history.Cancelled, errors.New("interrupted"))
 	}
-	return exitFailure
+	return exitInterrupted
+}
+
+// reportFailure says why a command failed, unless it has done so itself. Under --json it also says
+// so on stdout, where a script expects JSON whatever happens.
+func reportFailure(args []string, status history.Status, err error) {
+	if errors.Is(err, errReported) {
+		return
+	}
+	fmt.Fprintf(os.Stderr, "agent-factory-mcp: %v\n", err)
+	if wantsJSON(args) {
+		_ = writeJSON(os.Stdout, struct { // the exit code tells of the failure in any case
+			Status history.Status `json:"status"`
+			Error  string         `json:"error"`
+		}{status, err.Error()})
+	}
 }
 
 func buildVersion() string {

@@ -94,7 +94,7 @@ func plan(name string, m machine) (Change, error) {
 		return Change{}, err
 	}
 	change.Unchanged = merged == text && change.program.inPlace()
-	if old := c.format.args(text); len(old) > 0 && !slices.Equal(old, e.args) {
+	if old := c.format.entries(text)[serverName].args; len(old) > 0 && !slices.Equal(old, e.args) {
 		change.Notes = append(change.Notes, fmt.Sprintf("This replaces the entry's arguments, which were: %q.", old))
 	}
 	if change.program.source != "" {
@@ -123,6 +123,6 @@ type entry struct {
 type format interface {
 	// merge returns text with the entry added or brought up to date.
 	merge(text string, e entry) (string, error)
-	// args returns the arguments of the entry that text already holds.
-	args(text string) []string
+	// entries returns the servers that text holds, by name. What cannot be read is left out.
+	entries(text string) map[string]entry
 }

@@ -55,12 +55,16 @@ func (f jsonFormat) merge(text string, e entry) (string, error) {
 
 var errRemote = errors.New("its " + serverName + " entry has a URL, and install writes only a command")
 
-func (f jsonFormat) args(text string) []string {
+func (f jsonFormat) entries(text string) map[string]entry {
 	doc, err := jsonc.Parse(text)
 	if err != nil {
 		return nil
 	}
-	return read[[]string](doc, f.table, serverName, "args")
+	entries := map[string]entry{}
+	for name := range read[map[string]json.RawMessage](doc, f.table) {
+		entries[name] = entry{read[string](doc, f.table, name, "command"), read[[]string](doc, f.table, name, "args")}
+	}
+	return entries
 }
 
 // read returns the value at path, or zero if it is absent or of another type.

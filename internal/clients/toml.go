@@ -39,11 +39,16 @@ func readTOML(text string) (*tomlServer, error) {
 	return file.Servers.Ours, err
 }
 
-func (tomlFormat) args(text string) []string {
-	if server, err := readTOML(text); err == nil && server != nil {
-		return server.Args
+func (tomlFormat) entries(text string) map[string]entry {
+	var file struct {
+		Servers map[string]tomlServer `toml:"mcp_servers"`
 	}
-	return nil
+	_ = toml.Unmarshal([]byte(text), &file) // merge reports what is wrong with the file
+	entries := map[string]entry{}
+	for name, server := range file.Servers {
+		entries[name] = entry{server.Command, server.Args}
+	}
+	return entries
 }
 
 func (tomlFormat) merge(text string, e entry) (string, error) {

@@ -33,12 +33,13 @@ type mount struct {
 	// remote sources are reached over the network; plain files cost little to look over.
 	remote, plainFiles bool
 	readOnly           bool
+	noWrites           string
 	refresh            chore
 	watch              watch
 }
 
 func newMount(c config.Source, o Options) *mount {
-	m := &mount{name: c.Name, kind: c.Type, remote: hosted.Is(c.Type)}
+	m := &mount{name: c.Name, kind: c.Type, remote: hosted.Is(c.Type), noWrites: o.NoWrites}
 	m.readOnly = m.remote
 	if c.ReadOnly != nil {
 		m.readOnly, c.ReadOnly = *c.ReadOnly, nil
@@ -85,6 +86,8 @@ func (m *mount) writer() (source.Writer, error) {
 	switch {
 	case !ok:
 		return nil, fmt.Errorf("source %s is read-only: %s cannot be written to", m.name, m.kind)
+	case m.noWrites != "":
+		return nil, fmt.Errorf("source %s is read-only, because %s", m.name, m.noWrites)
 	case m.readOnly:
 		return nil, fmt.Errorf(`source %s is read-only; to write to it, set "readOnly": false in its config`, m.name)
 	}

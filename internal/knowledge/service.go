@@ -34,6 +34,8 @@ type Options struct {
 	// ProtectedNames lists the base names that do. No note is written there.
 	Protected      func() []string
 	ProtectedNames []string
+	// NoWrites, if set, makes every source read-only, and says why and what to do.
+	NoWrites string
 }
 
 // Service is the knowledge of one project. It is safe for concurrent use, and several processes

@@ -61,7 +61,7 @@ func check(agent *registry.Agent, req Request) (call, error) {
 	case req.Model != "" && !agent.Provider.TakesModel():
 		return call{}, fmt.Errorf("%s has no way to choose a model; call it without one", agent.Name)
 	}
-	if err := cmp.Or(checkPrompt(req.Prompt), agent.CheckFolder(len(req.Files) > 0)); err != nil {
+	if err := cmp.Or(checkPrompt(req.Prompt), agent.CheckFolder(len(req.Files) > 0 && !req.AnyFile)); err != nil {
 		return call{}, err
 	}
 	if _, err := agent.Flags(req.Flags); err != nil {
