@@ -11,19 +11,25 @@ import (
 
 // reload reads the files again and applies what does not widen anyone's rights. Agents can write
 // files, so anything wider waits for a person to restart the server.
-func (r *Registry) reload() {
+//
+// It applies nothing, and reports false, if the files no longer have the given stamp.
+func (r *Registry) reload(stamp uint64) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	old, next := r.sources, load(r.opts)
-	if missing(r.opts.Root) {
+	rootGone, absent := missing(r.opts.Root), r.absent.update(old, next)
+	if old.stamp(r.opts) != stamp {
+		return false
+	}
+	if rootGone {
 		r.publish() // nothing is served until the folder returns, and then old is what it is compared with
-		return
+		return true
 	}
 	if next.unreadable || isEmptyFile(next.config.Path) {
 		old.problems = append(slices.Clone(next.problems), warning(r.configPath(), "the last good version stays in force"))
 		r.sources = old
 		r.publish()
-		return
+		return true
 	}
 	next.holdSettings(r.absent.settings(old.config))
 	next.definitions = r.vet(next, r.withRuntime(old.definitions))
@@ -33,9 +39,9 @@ func (r *Registry) reload() {
 			return g.persisted && !slices.ContainsFunc(next.config.Tools, func(e config.Entry) bool { return g.is(e.ToolName()) })
 		})
 	}
-	r.absent = r.absent.update(old, next)
-	r.sources = next
+	r.sources, r.absent = next, absent
 	r.publish()
+	return true
 }
 
 func isEmptyFile(path string) bool {

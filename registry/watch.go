@@ -34,18 +34,24 @@ func (r *Registry) Watch(ctx context.Context) {
 		}
 		now := r.stamp()
 		if now != loaded && now == seen {
-			r.reload()
-			loaded = now
+			applied := r.reload(now)
+			if applied {
+				loaded = now
+			}
 		}
 		seen = now
 	}
 }
 
-// stamp summarises the files that definitions come from.
 func (r *Registry) stamp() uint64 {
 	r.mu.Lock()
 	s := r.sources
 	r.mu.Unlock()
+	return s.stamp(r.opts)
+}
+
+// stamp summarises the files that definitions come from.
+func (s sources) stamp(opts Options) uint64 {
 	hash := fnv.New64a()
 	add := func(path string) {
 		if info, err := os.Stat(path); err == nil {
@@ -54,8 +60,8 @@ func (r *Registry) stamp() uint64 {
 	}
 	// Of a folder to work in, or a program, it only matters here whether it is there.
 	addPresence := func(path string) { fmt.Fprintln(hash, path, missing(path)) }
-	addPresence(r.opts.Root)
-	for _, path := range s.protected(r.opts) {
+	addPresence(opts.Root)
+	for _, path := range s.protected(opts) {
 		add(path)
 	}
 	for _, d := range s.definitions {

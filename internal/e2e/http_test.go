@@ -205,3 +205,12 @@ func TestHTTPErrorsKeepTheirStatusAndAreShort(t *testing.T) {
 		}
 	}
 }
+
+func TestHTTPServesABatchInTheVersionThatHasThem(t *testing.T) {
+	p := newProject(t)
+	customAgent(p, fakecli.Behaviour{Sleep: 1500 * time.Millisecond, Stdout: "the answer"}, "")
+	const protocol = "2025-03-26"
+	batch := "[" + rawCall(t, protocol, 2, "helper", args{"prompt": "Hi"}) + "," + rawCall(t, protocol, 3, "Ping", args{}) + "]"
+	_, _, reply := connectRaw(t, startHTTP(t, p), protocol).exchange(http.MethodPost, batch)
+	harness.Contains(t, reply, "the answer", "pong")
+}

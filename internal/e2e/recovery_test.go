@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -171,7 +172,7 @@ func TestAServerInAContainerIsNeitherPresumedDeadNorImmortal(t *testing.T) {
 	onHost := host.Call("helper", args{"prompt": "Hang", "background": true}).OK(t).RunID
 	promptFile := fake.Await(1).Args[0]
 
-	p.Program = append(container, harness.Binary(t))
+	p.Program = slices.Concat(container, []string{harness.Binary(t)})
 	guest := p.Serve()
 	inGuest := guest.Call("helper", args{"prompt": "Hang", "background": true}).OK(t).RunID
 	fake.Await(2)
