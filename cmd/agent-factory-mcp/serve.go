@@ -31,6 +31,7 @@ func (c *serveCmd) Run(ctx context.Context, app *app) error {
 	defer stop()
 	background.Go(func() { agents.Watch(ctx) })
 	background.Go(func() { runs.TendWarm(ctx) })
+	background.Go(func() { runs.SweepWorktrees(ctx) })
 
 	if c.HTTP != "" {
 		return c.serveHTTP(ctx, app, server)

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -34,44 +36,28 @@ type work struct {
 	extras  []string // what the patch does not carry
 }
 
-// sideDir holds our files about the worktree, out of the agent's folders.
-func (t Tree) sideDir() string   { return t.Path + ".changes" }
-func (t Tree) patchFile() string { return filepath.Join(t.sideDir(), "changes.patch") }
-
 // Finish reports what the agent changed, whether it committed or not. If it
-// changed nothing, the worktree is removed and the result is nil. An error
-// leaves the worktree in place.
+// changed and committed nothing, the worktree is removed and the result is nil.
+// An error leaves the worktree in place.
 func (t Tree) Finish(ctx context.Context, r *proc.Runner) (*Changes, error) {
-	g, err := newGit(r, t.Repo)
+	if t.missing() {
+		return nil, t.remove()
+	}
+	g, err := newGit(r, t.sideDir())
 	if err != nil {
 		return nil, err
 	}
-	if t.missing() {
-		return nil, t.remove(ctx, g)
-	}
-	work, err := t.collect(ctx, g)
+	m, err := t.open(ctx, g)
 	if err != nil {
 		return nil, t.unreadable(err)
 	}
-	if !work.changed && len(work.extras) == 0 {
-		return nil, t.remove(ctx, g)
+	changes, err := m.changes(ctx, g)
+	if err != nil {
+		return nil, t.unreadable(err)
 	}
-
-	sh := shell{powerShell: runtime.GOOS == "windows"}
-	changes := &Changes{Path: t.Path, Discard: sh.discard(t)}
-	var summary []string
-	if work.changed {
-		stat, err := g.output(ctx, "diff-tree", "-r", "--find-renames", "--compact-summary",
-			"--stat=120", "--stat-graph-width=20", "--stat-count="+strconv.Itoa(maxListed), t.Base, work.tree)
-		if err != nil {
-			return nil, t.unreadable(err)
-		}
-		changes.Apply, summary = sh.apply(t), append(summary, stat)
+	if changes.Summary == "" {
+		return nil, m.remove()
 	}
-	if len(work.extras) > 0 {
-		summary = append(summary, "Only in the worktree (ignored by git, or in a repository of their own): "+list(work.extras))
-	}
-	changes.Summary = strings.Join(summary, "\n")
 	return changes, nil
 }
 
@@ -79,84 +65,104 @@ func (t Tree) unreadable(err error) error {
 	return fmt.Errorf("cannot read the agent's changes; its files are kept in %s: %w", t.Path, err)
 }
 
+func (m *manifest) changes(ctx context.Context, g git) (*Changes, error) {
+	work, err := m.collect(ctx, g)
+	if err != nil {
+		return nil, err
+	}
+	sh := shell{powerShell: runtime.GOOS == "windows"}
+	changes := &Changes{Path: m.Path, Discard: sh.discard(m.Tree)}
+	var summary []string
+	if work.changed {
+		stat, err := m.store(g).stat(ctx, m.Base, work.tree)
+		if err != nil {
+			return nil, err
+		}
+		changes.Apply, summary = sh.apply(m.Tree), append(summary, stat)
+	}
+	if len(work.extras) > 0 {
+		summary = append(summary, "Only in the worktree (ignored by git, or in a repository of their own): "+list(work.extras))
+	}
+	for _, repo := range m.Mirrors {
+		lines, err := m.describeCommits(ctx, g, repo)
+		if refused(err) { // the patch is good even if the agent has damaged its repository
+			lines = append(lines, "Its commits, if it made any, cannot be read: "+err.Error())
+		} else if err != nil {
+			return nil, err
+		}
+		summary = append(summary, lines...)
+	}
+	changes.Summary = strings.Join(summary, "\n")
+	return changes, nil
+}
+
 // collect compares the worktree with Base and writes the patch.
-func (t Tree) collect(ctx context.Context, g git) (work, error) {
-	if info, err := os.Lstat(t.Path); err != nil || !info.IsDir() {
+func (m *manifest) collect(ctx context.Context, g git) (work, error) {
+	if info, err := os.Lstat(m.Path); err != nil || !info.IsDir() {
 		return work{}, errors.New("it is no longer a folder")
 	}
-	if err := t.restoreLink(); err != nil {
-		return work{}, err
-	}
-	files, err := t.snapshotAgent(ctx, g)
+	names, err := m.currentFiles(ctx, g)
 	if err != nil {
 		return work{}, err
 	}
-	base, err := g.output(ctx, "rev-parse", t.Base+"^{tree}")
+	now, err := m.store(g).take(ctx, m.Path, names)
 	if err != nil {
 		return work{}, err
 	}
-	w := work{tree: files.tree, changed: files.tree != base}
-	if w.extras, err = files.outside(t.Path); err != nil {
+	w := work{tree: now.tree, changed: now.tree != m.Base}
+	if w.extras, err = m.outside(now); err != nil {
 		return work{}, err
 	}
-	side, _ := os.ReadDir(t.sideDir()) // there may be none yet
+	side, err := os.ReadDir(m.sideDir())
 	for _, entry := range side {
-		if entry.IsDir() {
-			w.extras = append(w.extras, filepath.Join(t.sideDir(), entry.Name()))
+		if strings.HasPrefix(entry.Name(), asidePrefix) {
+			w.extras = append(w.extras, filepath.Join(m.sideDir(), entry.Name()))
 		}
 	}
-	if w.changed {
-		err = t.writePatch(ctx, g, w.tree)
+	if err == nil && w.changed {
+		err = m.store(g).writePatch(ctx, m.Base, w.tree, m.patchFile())
 	}
 	return w, err
 }
 
-// restoreLink puts the worktree's .git file back as git made it. Otherwise the
-// next git command run there, by the user or an agent CLI, would obey a config
-// of the agent's making. A repository found in its place is moved aside.
-func (t Tree) restoreLink() error {
-	link := filepath.Join(t.Path, ".git")
-	if info, err := os.Lstat(link); err == nil && info.IsDir() {
-		if err := os.MkdirAll(t.sideDir(), 0o700); err != nil {
-			return err
-		}
-		aside, err := os.MkdirTemp(t.sideDir(), "repository-")
-		if err != nil {
-			return err
-		}
-		if err := os.Rename(link, filepath.Join(aside, "git")); err != nil {
-			return err
-		}
-	}
-	if err := os.RemoveAll(link); err != nil {
-		return err
-	}
-	return os.WriteFile(link, []byte("gitdir: "+filepath.ToSlash(t.GitDir)+"\n"), 0o644)
-}
-
-// writePatch replaces the patch in one step, as the user may be applying it.
-func (t Tree) writePatch(ctx context.Context, g git, tree string) error {
-	if err := os.MkdirAll(t.sideDir(), 0o700); err != nil {
-		return err
-	}
-	f, err := os.CreateTemp(t.sideDir(), "patch-")
+// currentFiles lists the files that a patch may carry: those of Base that are
+// still there, and new ones that git does not ignore. It takes nothing from the
+// mirrors, which the agent may have changed, and restores the links to them.
+func (m *manifest) currentFiles(ctx context.Context, g git) ([]string, error) {
+	names, err := m.store(g).files(ctx, m.Base)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer os.Remove(f.Name())
-	if err := errors.Join(g.run(ctx, f, "diff-tree", "-r", "--patch", "--binary", t.Base, tree), f.Close()); err != nil {
-		return err
+	root := newFolder(m.Path)
+	noIndex := "GIT_INDEX_FILE=" + filepath.Join(m.storeDir(), "no-index")
+	for _, repo := range m.Mirrors {
+		if !root.hasDir(repo.Dir) {
+			continue
+		}
+		if err := m.restoreLink(repo); err != nil {
+			return nil, err
+		}
+		rules := repo.Origin
+		if !exists(rules) { // the user has moved or removed the repository
+			rules = m.storeDir()
+		}
+		unignored, err := g.on(rules, root.path(repo.Dir)).with(noIndex).untracked(ctx, "--exclude-standard")
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range unignored {
+			names = append(names, path.Join(repo.Dir, name))
+		}
 	}
-	return os.Rename(f.Name(), t.patchFile())
-}
-
-// applied reports whether the user's files already hold the patch.
-func (t Tree) applied(ctx context.Context, g git) (bool, error) {
-	pending, err := g.succeeds(ctx, "apply", "--check", "--whitespace=nowarn", t.patchFile())
-	if pending || err != nil {
-		return false, err
-	}
-	return g.succeeds(ctx, "apply", "--check", "--whitespace=nowarn", "--reverse", t.patchFile())
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
+		_, unstored := m.Unstored[name]
+		info, err := root.lstat(name)
+		if err != nil {
+			return vanished(err) // git will report any other error
+		}
+		return unstored || !storable(info)
+	}), nil
 }
 
 // list quotes names, which the agent chose.

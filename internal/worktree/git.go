@@ -20,6 +20,7 @@ type git struct {
 	dir     string
 	env     []string
 	stdin   string
+	options []string // go before the command's name
 }
 
 // failure is a git command that ran and said no.
@@ -33,7 +34,8 @@ func newGit(r *proc.Runner, dir string) (git, error) {
 	if err != nil {
 		return git{}, fmt.Errorf("worktree isolation needs git on PATH: %w", discover.ErrNotFound)
 	}
-	env = append(program.Environ(env), "LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0")
+	// With no protocol allowed, a partial clone fetches nothing.
+	env = append(program.Environ(env), "LC_ALL=C", "GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "GIT_ALLOW_PROTOCOL=none")
 	return git{runner: r, program: program, dir: dir, env: env}, nil
 }
 
@@ -51,6 +53,18 @@ func (g git) in(dir string) git {
 	return g
 }
 
+// on names the git folder and the files to work on, so that no .git file or
+// setting can choose others.
+func (g git) on(gitDir, workTree string) git {
+	return g.in(workTree).with("GIT_DIR="+gitDir, "GIT_WORK_TREE="+workTree)
+}
+
+// setting overrides the config with a key=value.
+func (g git) setting(pair string) git {
+	g.options = slices.Concat(g.options, []string{"-c", pair})
+	return g
+}
+
 func (g git) with(env ...string) git {
 	g.env = slices.Concat(g.env, env)
 	return g
@@ -59,6 +73,11 @@ func (g git) with(env ...string) git {
 // reading gives records to a command that was given -z.
 func (g git) reading(records []string) git {
 	g.stdin = strings.Join(records, "\x00") + "\x00"
+	return g
+}
+
+func (g git) readingLines(lines []string) git {
+	g.stdin = strings.Join(lines, "\n") + "\n"
 	return g
 }
 
@@ -79,13 +98,13 @@ func (g git) paths(ctx context.Context, args ...string) ([]string, error) {
 func (g git) run(ctx context.Context, stdout io.Writer, args ...string) error {
 	settings := []string{
 		"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=", // run none of the repository's programs
-		"-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false", "-c", "core.ignoreStat=false",
+		"-c", "core.splitIndex=false", "-c", "core.ignoreStat=false",
 		"-c", "core.safecrlf=false", "-c", "core.quotePath=false", "-c", "core.longPaths=true",
-		"-c", "submodule.recurse=false", "-c", "worktree.useRelativePaths=false",
+		"-c", "submodule.recurse=false",
 	}
 	stderr := proc.NewTail(2 << 10)
 	code, err := g.runner.Run(ctx, proc.Command{
-		Path: g.program.Path, Args: slices.Concat(g.program.Args, settings, args), Dir: g.dir, Env: g.env,
+		Path: g.program.Path, Args: slices.Concat(g.program.Args, settings, g.options, args), Dir: g.dir, Env: g.env,
 		Stdin: strings.NewReader(g.stdin), Stdout: stdout, Stderr: stderr,
 	})
 	if err == nil && code != 0 {

@@ -8,18 +8,21 @@ import (
 // shell writes the commands that the user is given.
 type shell struct{ powerShell bool }
 
+// apply goes through the store, as the patch is between files as they are on
+// disk. The user's repository would convert them first.
 func (s shell) apply(t Tree) string {
-	return fmt.Sprintf("git -C %s apply --whitespace=nowarn %s", s.quote(t.Repo), s.quote(t.patchFile()))
+	return fmt.Sprintf("git -C %s --git-dir %s --work-tree . apply --whitespace=nowarn %s", s.quote(t.Repo), s.quote(t.storeDir()), s.quote(t.patchFile()))
 }
 
-// discard deletes the folders itself, since git refuses a worktree that holds
-// a submodule or whose .git file was changed.
 func (s shell) discard(t Tree) string {
-	format := "rm -rf %[1]s %[2]s && git -C %[3]s worktree remove --force %[1]s"
-	if s.powerShell {
-		format = "Remove-Item -Recurse -Force -ErrorAction SilentlyContinue -LiteralPath %[1]s, %[2]s; git -C %[3]s worktree remove --force %[1]s"
+	folders := []string{s.quote(t.Path), s.quote(t.sideDir())}
+	if t.registered() {
+		folders = append(folders, s.quote(t.GitDir))
 	}
-	return fmt.Sprintf(format, s.quote(t.Path), s.quote(t.sideDir()), s.quote(t.Repo))
+	if s.powerShell {
+		return "Remove-Item -Recurse -Force -ErrorAction SilentlyContinue -LiteralPath " + strings.Join(folders, ", ")
+	}
+	return "rm -rf " + strings.Join(folders, " ")
 }
 
 func (s shell) quote(path string) string {

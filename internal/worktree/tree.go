@@ -1,6 +1,16 @@
-// Package worktree gives an agent a git worktree that starts from the user's
-// current files, and turns what it leaves there into a patch. The user's files,
-// index, stash and branches are never written, and no git hook runs.
+// Package worktree gives an agent a copy of the user's checkout, and turns what
+// it leaves there into a patch.
+//
+// The user's files and git folder are only read. The copy is made byte for byte,
+// so it needs no filter and no network. Everything else lives in a side folder
+// next to it:
+//
+//   - a [mirror] of each repository in the checkout, for the agent's own git commands;
+//   - a [store] of snapshots, which changes are measured with;
+//   - a [manifest] of what was copied;
+//   - the patch.
+//
+// A caller takes [Lock] on a worktree's path before it makes or uses one.
 package worktree
 
 import (
@@ -8,11 +18,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strings"
-	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
 )
@@ -22,18 +29,36 @@ type Tree struct {
 	Repo   string `json:"repo"`   // the top of the user's work tree
 	Path   string `json:"path"`   // the top of the agent's
 	Dir    string `json:"dir"`    // the agent's folder, inside Path
-	Base   string `json:"base"`   // the commit or tree that changes are measured from
-	GitDir string `json:"gitDir"` // git's record of Path, inside the user's repository
+	Base   string `json:"base"`   // the snapshot that changes are measured from
+	GitDir string `json:"gitDir"` // the git folder that Path's .git file names
+}
+
+// sideDir holds our files about the worktree, out of the agent's folders.
+func (t Tree) sideDir() string      { return t.Path + ".changes" }
+func (t Tree) patchFile() string    { return filepath.Join(t.sideDir(), "changes.patch") }
+func (t Tree) manifestFile() string { return filepath.Join(t.sideDir(), "manifest.json") }
+func (t Tree) storeDir() string     { return filepath.Join(t.sideDir(), "snapshots") }
+
+// partialFile exists while the worktree is being made or removed. Without it,
+// the files that are lacking would read as the agent's deletions.
+func (t Tree) partialFile() string { return filepath.Join(t.sideDir(), "partial") }
+
+func (t Tree) missing() bool { return !exists(t.Path) || exists(t.partialFile()) }
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // Create makes a worktree at path, which must not exist, from the work tree
-// that holds dir. Files that git ignores and submodules' contents are left out.
+// that holds dir. Files that git ignores are left out, unless .worktreeinclude
+// names them.
 func Create(ctx context.Context, r *proc.Runner, dir, path string) (Tree, error) {
 	g, err := newGit(r, dir)
 	if err != nil {
 		return Tree{}, err
 	}
-	repo, err := g.output(ctx, "rev-parse", "--show-toplevel")
+	user, err := openRepository(ctx, g)
 	if refused(err) {
 		return Tree{}, fmt.Errorf("worktree isolation needs a git work tree at %s; run `git init` there, or remove \"isolation\" (%w)", dir, err)
 	} else if err != nil {
@@ -43,19 +68,14 @@ func Create(ctx context.Context, r *proc.Runner, dir, path string) (Tree, error)
 	if err != nil {
 		return Tree{}, err
 	}
-	if prefix != "" {
-		// The agent would start in an empty folder, and no patch would carry its work.
-		if ignored, err := g.in(repo).succeeds(ctx, "check-ignore", "--quiet", "./"+strings.TrimSuffix(prefix, "/")); err != nil {
-			return Tree{}, err
-		} else if ignored {
-			return Tree{}, fmt.Errorf("the repository at %s ignores %s, so a worktree would hold none of its files; run `git init` there, or remove \"isolation\"", repo, dir)
-		}
-	}
 	if path, err = filepath.Abs(path); err != nil {
 		return Tree{}, err
 	}
-	t := Tree{Repo: filepath.Clean(repo), Path: path, Dir: filepath.Join(path, prefix)}
-	return t.checkOut(ctx, g.in(t.Repo))
+	if exists(path) {
+		return Tree{}, fmt.Errorf("cannot make a worktree at %s: it already exists", path)
+	}
+	t := Tree{Repo: user.top, Path: path, Dir: filepath.Join(path, prefix)}
+	return t.make(ctx, g, user)
 }
 
 // Ensure readies the worktree for a later turn, and returns the Tree to use and
@@ -67,89 +87,103 @@ func (t Tree) Ensure(ctx context.Context, r *proc.Runner) (Tree, error) {
 		return Tree{}, err
 	}
 	if t.missing() {
-		return t.checkOut(ctx, g)
+		return t.remake(ctx, g)
 	}
-	work, err := t.collect(ctx, g)
+	m, err := t.open(ctx, g)
+	if err != nil {
+		return Tree{}, t.unreadable(err)
+	}
+	work, err := m.collect(ctx, g)
 	if err != nil {
 		return Tree{}, t.unreadable(err)
 	}
 	if work.changed {
-		if applied, err := t.applied(ctx, g); err != nil {
+		applied, err := m.store(g).applied(ctx, m.Repo, m.patchFile())
+		if err != nil {
 			return Tree{}, err
-		} else if applied {
-			t.Base = work.tree
+		}
+		if applied {
+			m.Base = work.tree
 		}
 	}
-	return t, t.makeDir()
+	return m.Tree, errors.Join(m.save(), m.makeDir())
 }
 
-func (t Tree) missing() bool { return !exists(t.Path) }
-
-func (t Tree) checkOut(ctx context.Context, g git) (_ Tree, err error) {
-	if !t.missing() {
-		return Tree{}, fmt.Errorf("cannot make a worktree at %s: it already exists", t.Path)
+func (t Tree) remake(ctx context.Context, g git) (Tree, error) {
+	if err := t.remove(); err != nil {
+		return Tree{}, err
 	}
-	if t.Base, err = commitCurrentFiles(ctx, g); err != nil {
-		return Tree{}, fmt.Errorf("cannot copy the files of %s for the agent: %w", t.Repo, err)
-	}
-	if err = t.fill(ctx, g); err != nil {
-		_ = t.remove(context.WithoutCancel(ctx), g) // err says more
+	user, err := openRepository(ctx, g)
+	if err != nil {
 		return Tree{}, fmt.Errorf("cannot make a worktree of %s: %w", t.Repo, err)
 	}
-	return t, nil
+	return t.make(ctx, g, user)
 }
 
-func (t *Tree) fill(ctx context.Context, g git) error {
-	if err := os.MkdirAll(filepath.Dir(t.Path), 0o700); err != nil {
+// make fills the worktree, or leaves nothing of it.
+func (t Tree) make(ctx context.Context, g git, user repository) (Tree, error) {
+	t.GitDir = t.mirrorDir(0)
+	m := &manifest{Version: manifestVersion, Tree: t, Unstored: map[string]stamp{}}
+	if err := m.fill(ctx, g, user); err != nil {
+		_ = t.remove() // err says more
+		return Tree{}, fmt.Errorf("cannot make a worktree of %s: %w", t.Repo, err)
+	}
+	return m.Tree, nil
+}
+
+func (m *manifest) fill(ctx context.Context, g git, user repository) error {
+	if err := m.markPartial(); err != nil {
 		return err
 	}
-	// --force takes over the record of a worktree that was deleted by hand.
-	if err := manage(ctx, g, "add", "--force", "--detach", "--no-checkout", t.Path, t.Base); err != nil {
-		return err
-	}
-	gitDir, err := g.in(t.Path).output(ctx, "rev-parse", "--absolute-git-dir")
+	files, ignored, err := m.copyCheckout(ctx, g, user)
 	if err != nil {
 		return err
 	}
-	t.GitDir = filepath.Clean(gitDir)
-	if err := g.in(t.Path).run(ctx, nil, "read-tree", "--reset", "-u", t.Base); err != nil {
+	snapshots := m.store(g)
+	if err := snapshots.create(ctx); err != nil {
 		return err
 	}
-	return t.makeDir()
-}
-
-// commitCurrentFiles returns a commit, on no branch, of the user's files.
-func commitCurrentFiles(ctx context.Context, g git) (string, error) {
-	files, err := snapshotUser(ctx, g)
+	base, err := snapshots.take(ctx, m.Path, files)
 	if err != nil {
-		return "", err
+		return err
 	}
-	args := []string{"commit-tree", "--no-gpg-sign", "-m", "Uncommitted changes when the agent started", files.tree}
-	head, err := g.output(ctx, "rev-parse", "HEAD^{commit}", "HEAD^{tree}")
-	switch commit, tree, _ := strings.Cut(head, "\n"); {
-	case refused(err): // the repository has no commit yet
-	case err != nil:
-		return "", err
-	case tree == files.tree:
-		return commit, nil
-	default:
-		args = append(args, "-p", commit)
+	m.Base, m.First = base.tree, base.tree
+	if err := m.stampUnstored(base, append(files, ignored...)); err != nil {
+		return err
 	}
-	const name = "agent-factory-mcp"
-	return g.with("GIT_AUTHOR_NAME="+name, "GIT_AUTHOR_EMAIL=", "GIT_COMMITTER_NAME="+name, "GIT_COMMITTER_EMAIL=").output(ctx, args...)
+	if err := errors.Join(m.makeDir(), m.confirm(ctx, g, base), m.save()); err != nil {
+		return err
+	}
+	return os.Remove(m.partialFile())
 }
 
-// manage runs `git worktree`. That command takes no lock, and fails when it
-// meets a record which another is halfway through writing, so it is retried.
-func manage(ctx context.Context, g git, args ...string) (err error) {
-	const attempts = 6
-	for attempt := range attempts {
-		time.Sleep(time.Duration(attempt) * (20*time.Millisecond + rand.N(20*time.Millisecond)))
-		if err = g.run(ctx, nil, append([]string{"worktree"}, args...)...); !refused(err) {
-			break
+// confirm checks that the worktree holds the snapshot and nothing else, and that
+// a git command run there will act on the worktree alone.
+func (m *manifest) confirm(ctx context.Context, g git, base snapshot) error {
+	rest, err := m.outside(base)
+	if err != nil {
+		return err
+	}
+	if len(rest) > 0 {
+		return fmt.Errorf("the copy holds files that were not copied: %s", list(rest))
+	}
+	for _, repo := range m.Mirrors {
+		dir := filepath.Join(m.Path, repo.Dir)
+		found, err := openRepository(ctx, g.in(dir))
+		if err != nil {
+			return err
+		}
+		if !sameFile(found.top, dir) || !sameFile(found.commonDir, repo.GitDir) {
+			return fmt.Errorf("git, run in %s, would work on %s and %s", dir, found.top, found.commonDir)
 		}
 	}
-	return err
+	return nil
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // makeDir creates the agent's folder if git left it out for holding nothing
@@ -170,12 +204,20 @@ func (t Tree) makeDir() error {
 	return nil
 }
 
-func (t Tree) remove(ctx context.Context, g git) error {
-	if err := errors.Join(os.RemoveAll(t.Path), os.RemoveAll(t.sideDir())); err != nil {
+func (t Tree) markPartial() error {
+	if err := os.MkdirAll(t.sideDir(), 0o700); err != nil {
 		return err
 	}
-	if _, err := os.Stat(t.GitDir); errors.Is(err, fs.ErrNotExist) {
-		return nil
+	return os.WriteFile(t.partialFile(), nil, 0o600)
+}
+
+// remove deletes the worktree. What an interruption leaves counts as missing.
+func (t Tree) remove() error {
+	if err := t.markPartial(); err != nil {
+		return err
 	}
-	return manage(ctx, g, "remove", "--force", "--force", t.Path)
+	if err := os.RemoveAll(t.Path); err != nil {
+		return err
+	}
+	return errors.Join(t.unregister(), os.RemoveAll(t.sideDir()))
 }

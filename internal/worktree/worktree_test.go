@@ -130,7 +130,7 @@ func TestStartsFromCurrentFilesAndTouchesNothing(t *testing.T) {
 
 	tree := f.create()
 	f.expect(tree.Path, "cat b.txt kept.log 'naïve file'; ls", "staged\nunstaged\nforced\nnew\nb.txt\nkept.log\nnaïve file\nsrc")
-	f.expect(tree.Path, "git status --porcelain; git log -1 --format=%s HEAD^", "first")
+	f.expect(tree.Path, "git status --porcelain; git log -1 --format=%s HEAD^", "?? \"na\\303\\257ve file\"\nfirst")
 	f.sh(tree.Path, "echo agent > b.txt")
 	f.finish(tree)
 	f.expect(f.repo, userState, before)
@@ -238,10 +238,10 @@ func TestLaterTurns(t *testing.T) {
 
 func TestWorkThatAPatchCannotCarryIsKept(t *testing.T) {
 	for want, script := range map[string]string{
-		`"report.log"`: "echo findings > report.log",
-		`"inner/"`:     "git init -q inner; echo code > inner/main.c",
-		`"sub/"`:       "echo code > sub/main.c",
-		"repository-":  "rm .git; git init -q; git add b.txt; git commit -qm history",
+		`"report.log"`:  "echo findings > report.log",
+		`"inner/"`:      "git init -q inner; echo code > inner/main.c",
+		"only a commit": "git commit -q --allow-empty -m 'only a commit'",
+		"repository-":   "rm .git; git init -q; git add b.txt; git commit -qm history",
 	} {
 		t.Run(want, func(t *testing.T) {
 			f := newFixture(t, committed+"; git init -q sub; git -C sub commit -qm x --allow-empty; git add sub 2>&1")
@@ -266,7 +266,7 @@ func TestRunsNoHookAndNothingOfTheAgents(t *testing.T) {
 		git config core.fsmonitor .git/hooks/monitor`)
 	tree := f.create()
 	// A submodule at the recorded commit, whose config has a filter, and a .git file that points at it.
-	f.sh(tree.Path, `rmdir sub; cp -R "$HOME"/*repo/sub sub; cd sub
+	f.sh(tree.Path, `rm -r sub; cp -R "$HOME"/*repo/sub sub; cd sub
 		echo x > x; git add x; echo y > x; touch -t 202001010000 x; echo '* filter=mine' | tee .gitattributes > ../.gitattributes
 		git config filter.mine.clean 'touch "$HOME/ran-filter"; cat'
 		cd ..; echo 'gitdir: sub/.git' > .git; echo agent > b.txt`)
@@ -324,5 +324,62 @@ func TestRefusals(t *testing.T) {
 func TestPowerShellQuoting(t *testing.T) {
 	if got, want := (shell{powerShell: true}).quote(`C:\it's ’$x`), `'C:\it''s ’’$x'`; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestAWorktreeOfTheFirstReleaseGoesOn(t *testing.T) {
+	f := newFixture(t, committed+`; git config core.autocrlf true; rm b.txt; git checkout -q b.txt
+		git worktree add -q --detach "$HOME/state dir/tree"; cd "$HOME/state dir/tree"; printf 'one\r\n' >> b.txt`)
+	path := filepath.Join(f.state, "tree")
+	record := fmt.Sprintf(`{"repo": %q, "path": %q, "dir": %[2]q, "base": %q, "gitDir": %q}`,
+		f.repo, path, f.sh(f.repo, "git rev-parse HEAD"), filepath.Join(f.repo, ".git", "worktrees", "tree"))
+	var tree Tree
+	if err := json.Unmarshal([]byte(record), &tree); err != nil {
+		t.Fatal(err)
+	}
+	tree = f.ensure(tree)
+	f.sh(tree.Path, `printf 'two\r\n' >> b.txt; git commit -qam second`)
+	changes := f.finish(tree)
+	if !strings.Contains(changes.Summary, "1 file changed, 2 insertions") || !strings.Contains(changes.Summary, "second") {
+		t.Errorf("summary = %s", changes.Summary)
+	}
+	f.sh("/", changes.Apply+"; "+changes.Discard)
+	f.expect(f.repo, "cat b.txt", "b\r\none\r\ntwo")
+	f.expectNoWorktree()
+	f.expect(f.ensure(tree).Path, "tail -1 b.txt", "two")
+}
+
+func TestChangesOutliveTheUsersHistory(t *testing.T) {
+	f := newFixture(t, committed)
+	tree := f.create()
+	f.sh(tree.Path, "echo agent >> b.txt")
+	f.sh(f.repo, "git rm -q --cached b.txt; git commit -q --amend -m other; git reflog expire --expire=now --all; git gc -q --prune=now")
+	f.sh("/", f.finish(f.ensure(tree)).Apply)
+	f.expect(f.repo, "cat b.txt", "b\nagent")
+}
+
+func TestWorktreesInsideTheCheckoutAreNotCopied(t *testing.T) {
+	f := newFixture(t, committed)
+	f.state = filepath.Join(f.repo, "state")
+	f.expect(f.create().Path, "ls", "b.txt\ngone.txt\nsrc")
+}
+
+func TestACopyThatDiffersFromTheSnapshotIsRefused(t *testing.T) {
+	for want, meddling := range map[string]string{"b.txt": "rm b.txt", "stray": "touch stray", "would work on": `echo gitdir: "$HOME"/*repo/.git > .git`} {
+		t.Run(want, func(t *testing.T) {
+			f := newFixture(t, committed)
+			// This git meddles with the copy just as the snapshot is written.
+			wrapper := fmt.Sprintf("#!/bin/sh\ngit=%s\ncase \"$GIT_DIR $*\" in *snapshots*write-tree) (unset GIT_DIR GIT_WORK_TREE; %s);; esac\nexec \"$git\" \"$@\"\n",
+				f.sh("/", "command -v git"), meddling)
+			bin := t.TempDir()
+			if err := os.WriteFile(filepath.Join(bin, "git"), []byte(wrapper), 0o755); err != nil {
+				t.Fatal(err)
+			}
+			t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+			if _, err := Create(t.Context(), f.runner, f.repo, filepath.Join(f.state, "tree")); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("Create = %v", err)
+			}
+			f.expectNoWorktree()
+		})
 	}
 }

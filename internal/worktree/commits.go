@@ -1,0 +1,82 @@
+package worktree
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// describeCommits returns lines for a summary about the commits that the agent
+// made in a mirror, or none if it made none.
+func (m *manifest) describeCommits(ctx context.Context, g git, repo mirror) ([]string, error) {
+	if !exists(repo.GitDir) {
+		return nil, nil
+	}
+	commits, titles, err := m.newCommits(ctx, g.on(repo.GitDir, m.Path), repo)
+	if err != nil || len(commits) == 0 {
+		return nil, err
+	}
+	dir := filepath.Join(m.Path, repo.Dir)
+	lines := []string{fmt.Sprintf("Its commits, which `git fetch` can take from %s: %s", dir, list(titles))}
+	private, err := m.untrackedIn(ctx, g, repo, commits)
+	if len(private) > 0 {
+		lines = append(lines, "Those commits hold files of yours that git did not track: "+list(private))
+	}
+	return lines, err
+}
+
+// newCommits returns the commits that the mirror did not start with, even those
+// that the agent has since moved away from. A title names a commit's branches.
+func (m *manifest) newCommits(ctx context.Context, g git, repo mirror) (commits, titles []string, err error) {
+	visited, err := g.output(ctx, "rev-list", "--walk-reflogs", "HEAD", "--")
+	if err != nil && !refused(err) { // HEAD may name a branch with no commit
+		return nil, nil, err
+	}
+	revisions := append(strings.Fields(visited), "HEAD")
+	for _, known := range append(slices.Clone(repo.Tips), repo.Head) {
+		if known != "" {
+			revisions = append(revisions, "^"+known)
+		}
+	}
+	args := []string{"rev-list", "--ignore-missing", "--format=%h%d %s", "--stdin"}
+	if !m.registered() {
+		args = append(args, "--exclude=refs/remotes/*", "--exclude=refs/prefetch/*", "--all")
+	}
+	out, err := g.readingLines(revisions).output(ctx, args...)
+	for line := range strings.Lines(out) {
+		line = strings.TrimSpace(line)
+		if commit, isHeader := strings.CutPrefix(line, "commit "); isHeader {
+			commits = append(commits, commit)
+		} else {
+			titles = append(titles, line)
+		}
+	}
+	return commits, titles, err
+}
+
+// untrackedIn returns the files that the commits add although they were copied
+// from the user's checkout.
+func (m *manifest) untrackedIn(ctx context.Context, g git, repo mirror, commits []string) ([]string, error) {
+	added, err := g.on(repo.GitDir, m.Path).readingLines(commits).paths(ctx,
+		"diff-tree", "--stdin", "-r", "-z", "--root", "--no-commit-id", "--name-only", "--diff-filter=A")
+	if err != nil {
+		return nil, err
+	}
+	first, err := m.store(g).files(ctx, m.First)
+	if err != nil {
+		return nil, err
+	}
+	copied := setOf(first)
+	var private []string
+	for _, name := range added {
+		name = path.Join(repo.Dir, name)
+		if _, ignored := m.Unstored[name]; ignored || copied[name] {
+			private = append(private, name)
+		}
+	}
+	slices.Sort(private)
+	return slices.Compact(private), nil
+}

@@ -1,0 +1,83 @@
+package worktree
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
+)
+
+const manifestVersion = 1
+
+// A manifest says what a worktree was made of. Its Tree overrules the caller's,
+// which is out of date if a server was killed in mid-turn.
+type manifest struct {
+	Version int `json:"version"`
+	Tree
+	// First is the snapshot that was copied. Base moves on from it as the user applies changes.
+	First string `json:"first"`
+	// Mirrors has the top repository first.
+	Mirrors []mirror `json:"mirrors"`
+	// Unstored holds the copied files that no snapshot or patch carries: the
+	// ignored ones, and any whose name git refuses.
+	Unstored map[string]stamp `json:"unstored,omitempty"`
+}
+
+// A stamp tells whether a file has been written to.
+type stamp struct {
+	Size    int64 `json:"size"`
+	ModTime int64 `json:"modTime"`
+}
+
+func stampOf(path string) (stamp, error) {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return stamp{}, err
+	}
+	return stamp{Size: info.Size(), ModTime: info.ModTime().UnixNano()}, nil
+}
+
+// stampUnstored fills Unstored, and fails if a copied file is not there.
+func (m *manifest) stampUnstored(base snapshot, copied []string) error {
+	for _, name := range copied {
+		found, err := stampOf(filepath.Join(m.Path, name))
+		if err != nil {
+			return err
+		}
+		if !base.files[name] {
+			m.Unstored[name] = found
+		}
+	}
+	return nil
+}
+
+func (m *manifest) save() error {
+	data, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	return textfile.WriteAtomic(m.manifestFile(), data, 0o600)
+}
+
+// open reads the manifest of a worktree that is not missing.
+func (t Tree) open(ctx context.Context, g git) (*manifest, error) {
+	data, err := os.ReadFile(t.manifestFile())
+	if errors.Is(err, fs.ErrNotExist) && t.registered() {
+		return t.upgrade(ctx, g)
+	} else if err != nil {
+		return nil, err
+	}
+	var m manifest
+	if err := json.Unmarshal(data, &m); err != nil {
+		return nil, fmt.Errorf("%s: %w", t.manifestFile(), err)
+	}
+	if m.Version > manifestVersion {
+		return nil, errors.New("a newer agent-factory-mcp made it; upgrade this one")
+	}
+	return &m, nil
+}

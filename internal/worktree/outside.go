@@ -1,0 +1,60 @@
+package worktree
+
+import (
+	"io/fs"
+	"path"
+	"path/filepath"
+)
+
+// outside returns what the worktree holds beyond a snapshot and the unchanged
+// files that were copied beside it: ignored files, new repositories and the like.
+// A folder with no such file is named as a whole.
+func (m *manifest) outside(s snapshot) ([]string, error) {
+	known := map[string]bool{".": true}
+	add := func(name string) {
+		for ; !known[name]; name = path.Dir(name) {
+			known[name] = true
+		}
+	}
+	for name := range s.files {
+		add(name)
+	}
+	for _, repo := range m.Mirrors {
+		add(path.Join(repo.Dir, ".git"))
+	}
+	for name, copied := range m.Unstored {
+		if now, err := stampOf(filepath.Join(m.Path, name)); err == nil && now == copied {
+			add(name)
+		}
+	}
+
+	var rest []string
+	err := filepath.WalkDir(m.Path, func(full string, entry fs.DirEntry, err error) error {
+		name, _ := filepath.Rel(m.Path, full)
+		name = filepath.ToSlash(name)
+		switch {
+		case err != nil || known[name]:
+			return err
+		case entry.IsDir():
+			if holdsFiles(full) {
+				rest = append(rest, name+"/")
+			}
+			return fs.SkipDir
+		}
+		rest = append(rest, name)
+		return nil
+	})
+	return rest, err
+}
+
+// holdsFiles is false only if dir is known to hold nothing but folders.
+func holdsFiles(dir string) (found bool) {
+	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		found = err != nil || !entry.IsDir()
+		if found {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return found
+}
