@@ -105,6 +105,8 @@ func TestAnAgentsCommitsAreItsOwnAndReported(t *testing.T) {
 	sweeping := changesOf(t, s.Ask("helper", "git checkout -qb sweeping; git add -A; git commit -qm All"))
 	harness.Contains(t, sweeping.Summary, "sweeping", "notes.txt")
 
+	harness.Contains(t, changesOf(t, s.Ask("helper", "git clean -qf")).Summary, `git does not track: "notes.txt"`)
+
 	hidden := changesOf(t, s.Ask("helper", `echo 1 > a.txt; git commit -qam 'Left behind'; git checkout -q HEAD^; echo 2 > a.txt; git stash push -qm Shelved`))
 	harness.Contains(t, hidden.Summary, "Left behind", "Shelved")
 	equal(t, "the project", c.everything(), before)

@@ -34,6 +34,7 @@ type work struct {
 	tree    string
 	changed bool     // tree differs from Base, and the patch file holds the difference
 	extras  []string // what the patch does not carry
+	deleted []string // the user's untracked files that the patch deletes
 }
 
 // Finish reports what the agent changed, whether it committed or not. If it
@@ -79,6 +80,10 @@ func (m *manifest) changes(ctx context.Context, g git) (*Changes, error) {
 			return nil, err
 		}
 		changes.Apply, summary = sh.apply(m.Tree), append(summary, stat)
+		// An agent's `git clean` does this, and git could not bring them back.
+		if len(work.deleted) > 0 {
+			summary = append(summary, "Applying deletes files of yours that git does not track: "+list(work.deleted))
+		}
 	}
 	if len(work.extras) > 0 {
 		summary = append(summary, "Only in the worktree (ignored by git, or in a repository of their own): "+list(work.extras))
@@ -101,7 +106,11 @@ func (m *manifest) collect(ctx context.Context, g git) (work, error) {
 	if info, err := os.Lstat(m.Path); err != nil || !info.IsDir() {
 		return work{}, errors.New("it is no longer a folder")
 	}
-	names, err := m.currentFiles(ctx, g)
+	base, err := m.store(g).files(ctx, m.Base)
+	if err != nil {
+		return work{}, err
+	}
+	names, err := m.currentFiles(ctx, g, base)
 	if err != nil {
 		return work{}, err
 	}
@@ -110,6 +119,12 @@ func (m *manifest) collect(ctx context.Context, g git) (work, error) {
 		return work{}, err
 	}
 	w := work{tree: now.tree, changed: now.tree != m.Base}
+	inBase := setOf(base)
+	for _, name := range m.Untracked {
+		if inBase[name] && !now.files[name] {
+			w.deleted = append(w.deleted, name)
+		}
+	}
 	if w.extras, err = m.outside(now); err != nil {
 		return work{}, err
 	}
@@ -125,14 +140,11 @@ func (m *manifest) collect(ctx context.Context, g git) (work, error) {
 	return w, err
 }
 
-// currentFiles lists the files that a patch may carry: those of Base that are
+// currentFiles lists the files that a patch may carry: those of base that are
 // still there, and new ones that git does not ignore. It takes nothing from the
 // mirrors, which the agent may have changed, and restores the links to them.
-func (m *manifest) currentFiles(ctx context.Context, g git) ([]string, error) {
-	names, err := m.store(g).files(ctx, m.Base)
-	if err != nil {
-		return nil, err
-	}
+func (m *manifest) currentFiles(ctx context.Context, g git, base []string) ([]string, error) {
+	names := slices.Clone(base)
 	root := newFolder(m.Path)
 	noIndex := "GIT_INDEX_FILE=" + filepath.Join(m.storeDir(), "no-index")
 	for _, repo := range m.Mirrors {

@@ -57,23 +57,19 @@ func (m *manifest) newCommits(ctx context.Context, g git, repo mirror) (commits,
 	return commits, titles, err
 }
 
-// untrackedIn returns the files that the commits add although they were copied
-// from the user's checkout.
+// untrackedIn returns the files that the commits add and that the user had
+// kept out of git.
 func (m *manifest) untrackedIn(ctx context.Context, g git, repo mirror, commits []string) ([]string, error) {
 	added, err := g.on(repo.GitDir, m.Path).readingLines(commits).paths(ctx,
 		"diff-tree", "--stdin", "-r", "-z", "--root", "--no-commit-id", "--name-only", "--diff-filter=A")
 	if err != nil {
 		return nil, err
 	}
-	first, err := m.store(g).files(ctx, m.First)
-	if err != nil {
-		return nil, err
-	}
-	copied := setOf(first)
+	untracked := setOf(m.Untracked)
 	var private []string
 	for _, name := range added {
 		name = path.Join(repo.Dir, name)
-		if _, ignored := m.Unstored[name]; ignored || copied[name] {
+		if _, ignored := m.Unstored[name]; ignored || untracked[name] {
 			private = append(private, name)
 		}
 	}

@@ -51,7 +51,7 @@ type copier struct {
 	*manifest
 	git      git
 	from, to folder
-	files    []string // tracked, or not ignored
+	tracked  []string
 	ignored  []string
 }
 
@@ -76,7 +76,7 @@ func (m *manifest) copyCheckout(ctx context.Context, g git, user repository) (fi
 		return nil, nil, err
 	}
 	err = c.copyFiles(ctx, top, ".")
-	return c.files, c.ignored, err
+	return append(c.tracked, m.Untracked...), c.ignored, err
 }
 
 // checkNotIgnored refuses an agent's folder that git ignores. The agent would
@@ -102,7 +102,7 @@ func (c *copier) copyFiles(ctx context.Context, g git, dir string) error {
 	for _, group := range []struct {
 		names  []string
 		copied *[]string
-	}{{names.tracked, &c.files}, {names.untracked, &c.files}, {names.included, &c.ignored}} {
+	}{{names.tracked, &c.tracked}, {names.untracked, &c.Untracked}, {names.included, &c.ignored}} {
 		for _, name := range group.names {
 			name = path.Join(dir, name)
 			isFile, err := c.copyEntry(ctx, name)

@@ -19,10 +19,10 @@ const manifestVersion = 1
 type manifest struct {
 	Version int `json:"version"`
 	Tree
-	// First is the snapshot that was copied. Base moves on from it as the user applies changes.
-	First string `json:"first"`
 	// Mirrors has the top repository first.
 	Mirrors []mirror `json:"mirrors"`
+	// Untracked lists the copied files that the user's git neither tracks nor ignores.
+	Untracked []string `json:"untracked,omitempty"`
 	// Unstored holds the copied files that no snapshot or patch carries: the
 	// ignored ones, and any whose name git refuses.
 	Unstored map[string]stamp `json:"unstored,omitempty"`

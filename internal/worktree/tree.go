@@ -147,7 +147,7 @@ func (m *manifest) fill(ctx context.Context, g git, user repository) error {
 	if err != nil {
 		return err
 	}
-	m.Base, m.First = base.tree, base.tree
+	m.Base = base.tree
 	if err := m.stampUnstored(base, append(files, ignored...)); err != nil {
 		return err
 	}

@@ -59,7 +59,7 @@ func (t Tree) upgrade(ctx context.Context, g git) (*manifest, error) {
 		return nil, err
 	}
 	top := mirror{Dir: ".", GitDir: t.GitDir, Origin: commonDir, Head: t.Base, Tips: strings.Fields(tips)}
-	m := &manifest{Version: manifestVersion, Tree: t, First: base.tree, Mirrors: []mirror{top}}
+	m := &manifest{Version: manifestVersion, Tree: t, Mirrors: []mirror{top}}
 	m.Base = base.tree
 	return m, m.save()
 }
