@@ -51,7 +51,7 @@ func (s *Service) Undo(ctx context.Context, u Undo) (Undone, error) {
 	if err != nil {
 		return Undone{}, err
 	}
-	writer, unlock, err := s.lock(ctx, m)
+	writer, unlock, err := s.lock(ctx, m, id)
 	if err != nil {
 		return Undone{}, err
 	}
@@ -97,8 +97,14 @@ func (s *Service) undoable(ctx context.Context, id string) (undolog.Action, erro
 	return actions[at], nil
 }
 
+// creationDigest covers all that removing the item would delete.
+func creationDigest(item source.Snapshot) string {
+	return undolog.Digest(item.Image) + "+" + undolog.Digest([]byte(item.Rest))
+}
+
 func undoCreate(ctx context.Context, writer source.Writer, action undolog.Action, current source.Snapshot, dryRun bool) (string, error) {
-	if undolog.Digest(current.Image) != action.After {
+	// The first release recorded the image's digest alone, and so leaves the rest to Remove.
+	if action.After != creationDigest(current) && action.After != undolog.Digest(current.Image) {
 		return "", fmt.Errorf("%s has changed since it was created, and removing it would lose that; undo the later writes first, or delete it by hand", action.TaskID)
 	}
 	if dryRun {

@@ -15,6 +15,7 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/undolog"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/words"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
 
 // Written describes a write that has landed.
@@ -41,7 +42,7 @@ func (s *Service) Create(ctx context.Context, draft source.Draft) (Written, erro
 		return Written{}, err
 	}
 	draft.Project = project
-	writer, unlock, err := s.lock(ctx, m)
+	writer, unlock, err := s.lock(ctx, m, "")
 	if err != nil {
 		return Written{}, err
 	}
@@ -51,7 +52,7 @@ func (s *Service) Create(ctx context.Context, draft source.Draft) (Written, erro
 		return Written{}, m.blame(err)
 	}
 	actionID, err := s.log.Add(context.WithoutCancel(ctx), undolog.Action{
-		Kind: undolog.Create, State: undolog.Done, TaskID: m.qualify(created.Item.ID), Title: draft.Title, After: undolog.Digest(created.Image),
+		Kind: undolog.Create, State: undolog.Done, TaskID: m.qualify(created.Item.ID), Title: draft.Title, After: creationDigest(created),
 	}, nil)
 	return s.written(ctx, m, created.Item, actionID, err), nil
 }
@@ -66,17 +67,30 @@ func (s *Service) Update(ctx context.Context, taskID string, patch source.Patch,
 	if err != nil {
 		return Written{}, err
 	}
-	writer, unlock, err := s.lock(ctx, m)
+	writer, unlock, err := s.lock(ctx, m, id)
 	if err != nil {
 		return Written{}, err
 	}
 	defer unlock()
+	// A file that an editor saved meanwhile is read again, and the patch applied to what it saved.
+	for attempt := 1; ; attempt++ {
+		written, err := s.updateOnce(ctx, m, writer, id, patch, ifMatch)
+		if !errors.Is(err, source.ErrConflict) || !m.plainFiles || ifMatch != "" || attempt == maxAttempts {
+			return written, err
+		}
+	}
+}
+
+// maxAttempts is how often an update is tried on a file that keeps changing.
+const maxAttempts = 20
+
+func (s *Service) updateOnce(ctx context.Context, m *mount, writer source.Writer, id string, patch source.Patch, ifMatch string) (Written, error) {
 	before, err := writer.Snapshot(ctx, id)
 	if err != nil {
 		return Written{}, m.blame(err)
 	}
 	if want, have := strings.TrimSpace(ifMatch), contentHash(before.Item.Content); ifMatch != "" && !strings.EqualFold(want, have) {
-		return Written{}, fmt.Errorf("%s has %w: its hash is %s, not the %s of ifMatch; read it again and retry", taskID, source.ErrConflict, have, want)
+		return Written{}, fmt.Errorf("%s has %w: its hash is %s, not the %s of ifMatch; read it again and retry", m.qualify(id), source.ErrConflict, have, want)
 	}
 	var expected string
 	if predictor, ok := writer.(source.Predictor); ok {
@@ -94,7 +108,11 @@ func (s *Service) Update(ctx context.Context, taskID string, patch source.Patch,
 	if err != nil {
 		return Written{}, m.blame(s.settle(ctx, writer, actionID, before, err))
 	}
-	return s.written(ctx, m, after.Item, actionID, s.log.Finish(ctx, actionID, after.Image)), nil
+	written := s.written(ctx, m, after.Item, actionID, s.log.Finish(ctx, actionID, after.Image))
+	if bytes.Equal(after.Image, before.Image) {
+		written.Warnings = append(written.Warnings, "nothing changed: the item was already as asked, or its source ignored the write")
+	}
+	return written, nil
 }
 
 // keep stores the before-image of a write that is about to be made.
@@ -147,8 +165,8 @@ func unseen(err error) []string {
 	return []string{"searches will not see the change until the next refresh: " + err.Error()}
 }
 
-// lock lets one write to a source through at a time, from any process.
-func (s *Service) lock(ctx context.Context, m *mount) (writer source.Writer, unlock func(), err error) {
+// lock lets one write to a source through at a time, from any process. id is empty for a new item.
+func (s *Service) lock(ctx context.Context, m *mount, id string) (writer source.Writer, unlock func(), err error) {
 	if writer, err = m.writer(); err != nil {
 		return nil, nil, err
 	}
@@ -162,5 +180,19 @@ func (s *Service) lock(ctx context.Context, m *mount) (writer source.Writer, unl
 	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
 		return nil, nil, m.blame(fmt.Errorf("waiting for another write to finish: %w; try again", err))
 	}
-	return writer, func() { _ = lock.Unlock() }, nil
+	local, isLocal := writer.(source.Local)
+	if !isLocal || id == "" {
+		return writer, func() { _ = lock.Unlock() }, nil
+	}
+	// A folder that is missing, or on a disk without locks, is left to the write itself.
+	unlockFolder, err := textfile.LockDir(ctx, local.Folder(id))
+	unlock = func() {
+		unlockFolder()
+		_ = lock.Unlock()
+	}
+	if err != nil && ctx.Err() != nil {
+		unlock()
+		return nil, nil, m.blame(fmt.Errorf("waiting for another write to finish: %w; try again", err))
+	}
+	return writer, unlock, nil
 }

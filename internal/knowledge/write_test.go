@@ -14,6 +14,7 @@ import (
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/undolog"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/vault"
 )
 
@@ -85,7 +86,10 @@ func TestAnyPatchesThenUndosRestoreTheBytes(t *testing.T) {
 			patch := randomPatch(r)
 			_, err = f.Update(t.Context(), "notes:n", patch, before.Hash)
 			after, _ := f.Get(t.Context(), "notes:n")
-			if err != nil || after.Content != patch.NewContent(before.Content) || patch.Title != nil && after.Title != *patch.Title || !strings.Contains(f.file("n.md"), foreign) {
+			// Front matter at the start of new text joins the note's own.
+			want := patch.NewContent(before.Content)
+			absorbed := after.Content != want && strings.Contains(after.Extra, "k: v") && after.Content == strings.Replace(want, "---\nk: v\n---\n", "", 1)
+			if err != nil || after.Content != want && !absorbed || patch.Title != nil && after.Title != *patch.Title || !strings.Contains(f.file("n.md"), foreign) {
 				t.Fatalf("seed %d: %+v took %q to %q: %v", seed, patch, states[len(states)-1], f.file("n.md"), err)
 			}
 			if r.IntN(4) == 0 {
@@ -222,4 +226,11 @@ func TestRefusedWritesLeaveNoTrace(t *testing.T) {
 	_, err := f.Undo(t.Context(), Undo{})
 	fails(t, err, "nothing to undo")
 	f.holds("a.md", "one")
+}
+
+func TestACreateThatTheFirstReleaseLoggedIsUndone(t *testing.T) {
+	f := newFixture(t, map[string]string{"n.md": "Text"})
+	_, err := f.log.Add(t.Context(), undolog.Action{Kind: undolog.Create, State: undolog.Done, TaskID: "notes:n", After: undolog.Digest([]byte("Text"))}, nil)
+	must(t, err)
+	f.undo(Undo{}, "deleted")
 }

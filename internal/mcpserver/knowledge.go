@@ -4,12 +4,10 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/words"
 )
 
 // knowledgeRoom bounds a structured reply, leaving room for the notice that it was cut.
@@ -114,41 +112,6 @@ func warningText(warnings []string) string {
 		out.WriteString("warning: " + warning + "\n")
 	}
 	return out.String()
-}
-
-// taskPage is a task whose content may be one page of several.
-type taskPage struct {
-	knowledge.Task
-	NextOffset int `json:"nextOffset,omitempty"`
-}
-
-func (k knowledgeTools) get(ctx context.Context, _ *mcp.CallToolRequest, in taskInput) (*mcp.CallToolResult, error) {
-	task, err := k.kb.Get(ctx, in.TaskID)
-	if err != nil {
-		return nil, err
-	}
-	if in.Offset > len(task.Content) || in.Offset < len(task.Content) && !utf8.RuneStart(task.Content[in.Offset]) {
-		return nil, fmt.Errorf("offset %d is not the start of a page of %s; start again without it", in.Offset, task.ID)
-	}
-	rest, page := task.Content[in.Offset:], taskPage{Task: task}
-	page.Title, page.Status, page.DueDate = clip(page.Title, 1000), clip(page.Status, 100), clip(page.DueDate, 100)
-	for len(encode(page.Tags)) > knowledgeRoom/10 {
-		page.Tags = page.Tags[:len(page.Tags)/2]
-	}
-	// Escapes make text longer by an amount that is known only once it is encoded.
-	for size := knowledgeRoom; size > utf8.UTFMax; size -= size/8 + 1 {
-		page.Content = words.Cut(rest, size)
-		page.Extra = words.Shorten(task.Extra, max(size-len(page.Content), size/4))
-		if len(encode(page)) <= knowledgeRoom {
-			break
-		}
-	}
-	text := page.String()
-	if len(page.Content) < len(rest) {
-		page.NextOffset = in.Offset + len(page.Content)
-		text += fmt.Sprintf("\n\n[The content goes on: call get_task with offset %d.]", page.NextOffset)
-	}
-	return reply(text, page), nil
 }
 
 func (k knowledgeTools) link(ctx context.Context, _ *mcp.CallToolRequest, in taskInput) (*mcp.CallToolResult, error) {

@@ -69,6 +69,14 @@ type updateTaskInput struct {
 }
 
 func (k knowledgeTools) update(ctx context.Context, _ *mcp.CallToolRequest, in updateTaskInput) (*mcp.CallToolResult, error) {
+	if in.Content != nil {
+		task, err := k.kb.Get(ctx, in.TaskID)
+		if err == nil { // otherwise the update says what is wrong
+			if err := checkWhole(task, *in.Content, in.IfMatch != ""); err != nil {
+				return nil, err
+			}
+		}
+	}
 	patch := source.Patch{Title: in.Title, Content: in.Content, Append: in.Append, Prepend: in.Prepend, Tags: in.Tags, DueDate: in.DueDate, Status: in.Status}
 	written, err := k.kb.Update(ctx, in.TaskID, patch, in.IfMatch)
 	return reply(written.String()+warningText(written.Warnings), written), err

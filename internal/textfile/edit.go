@@ -61,8 +61,18 @@ func (l *Locked) Unlock() { _ = l.held.Close() }
 
 // Edit replaces the file's text with what change makes of it, in the same encoding. A missing file
 // reads as "" and is created with perm. Nothing is written if change fails or changes nothing.
+// If an editor saves the file meanwhile, change is called again with what it saved.
 func (l *Locked) Edit(limit int64, perm fs.FileMode, change func(text string) (string, error)) error {
-	path := l.path
+	deadline := time.Now().Add(writerWait)
+	for {
+		err := editOnce(l.path, limit, perm, change)
+		if !errors.Is(err, ErrChanged) || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
+
+func editOnce(path string, limit int64, perm fs.FileMode, change func(text string) (string, error)) error {
 	data, err := ReadBytes(path, limit)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -82,15 +92,23 @@ func (l *Locked) Edit(limit int64, perm fs.FileMode, change func(text string) (s
 		if same, err := e.NewEncoder().Bytes([]byte(text)); err != nil || !bytes.Equal(same, data) {
 			continue
 		}
-		if data, err = e.NewEncoder().Bytes([]byte(edited)); err != nil {
+		encoded, err := e.NewEncoder().Bytes([]byte(edited))
+		if err != nil {
 			return err
 		}
-		if int64(len(data)) > limit {
+		if int64(len(encoded)) > limit {
 			return fmt.Errorf("%s would grow past the limit of %s", path, size(limit))
 		}
-		return WriteAtomic(path, data, perm)
+		return Rewrite(path, data, encoded, perm)
 	}
 	return fmt.Errorf("%s is not UTF-8, so editing it would lose characters; save it as UTF-8", path)
+}
+
+// LockDir takes the lock that [Lock] takes for any file in dir. unlock is never nil.
+func LockDir(ctx context.Context, dir string) (unlock func(), err error) {
+	held := folderLock(dir)
+	_, err = held.TryLockContext(ctx, 5*time.Millisecond)
+	return func() { _ = held.Close() }, err
 }
 
 // folderLock locks the folder itself, which leaves no file behind and survives the rename of the file

@@ -85,6 +85,10 @@ func IsFence(line string) bool {
 // WriteAtomic replaces the file at path, so that a reader sees all of the old content or all of
 // the new. It writes through a symlink, and perm applies only to a new file.
 func WriteAtomic(path string, data []byte, perm fs.FileMode) error {
+	return writeAtomic(path, data, perm, os.Rename)
+}
+
+func writeAtomic(path string, data []byte, perm fs.FileMode, rename func(temp, target string) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
@@ -97,10 +101,11 @@ func WriteAtomic(path string, data []byte, perm fs.FileMode) error {
 	}
 	_, err = temp.Write(data)
 	if err = errors.Join(err, temp.Chmod(perm), temp.Sync(), temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), path)
+		err = rename(temp.Name(), path)
 	}
 	if err != nil {
-		return fmt.Errorf("write %s: %w", path, errors.Join(err, os.Remove(temp.Name())))
+		_ = os.Remove(temp.Name()) // it is gone already if the rename was taken back
+		return fmt.Errorf("write %s: %w", path, err)
 	}
 	return nil
 }

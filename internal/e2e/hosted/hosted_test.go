@@ -147,6 +147,38 @@ func TestHostedWritesAndTheirUndo(t *testing.T) {
 	}
 }
 
+func TestAClosedIssuesReasonIsNotClaimedToChange(t *testing.T) {
+	gh := hostedtest.NewGitHub(t)
+	gh.Add(&hostedtest.Issue{Repo: hostedtest.Repo, Title: "Old", State: "closed", StateReason: "completed"})
+	p := harness.New(t)
+	p.Config(fmt.Sprintf(`{"knowledge": {"sources": [
+		{"name": "gh", "type": "github", "repos": ["acme/api"], "baseUrl": %q, "token": %q, "readOnly": false}]}}`, gh.URL, hostedtest.Token))
+	s := p.Serve()
+	set := func(status string) harness.Result {
+		return s.Call("update_task", harness.Args{"taskId": "gh:acme/api#1", "status": status})
+	}
+	set("not_planned").Fails(t, "set its status to open")
+	if sent := gh.Requests("PATCH"); len(sent) > 0 {
+		t.Errorf("GitHub got %s", sent[0].URL)
+	}
+	set("open").OK(t)
+	harness.Contains(t, string(set("not_planned").OK(t).Structured), `"status":"not_planned"`)
+	set("done").Fails(t, "set its status to open")
+}
+
+func TestUndoSparesATickTickTaskThatGainedAReminder(t *testing.T) {
+	tick := hostedtest.NewTickTick(t)
+	p := harness.New(t)
+	p.Config(fmt.Sprintf(`{"knowledge": {"sources": [
+		{"name": "tt", "type": "ticktick", "baseUrl": %q, "token": %q, "readOnly": false}]}}`, tick.Source.BaseURL, hostedtest.Token))
+	s := p.Serve()
+	s.Call("create_task", harness.Args{"title": "Call back"}).OK(t)
+	tick.Do(func() { tick.Tasks[0].Reminders = []string{"TRIGGER:PT0S"} })
+	s.Call("undo_write", nil).Fails(t, "changed since")
+	tick.Do(func() { tick.Tasks[0].Reminders = nil })
+	s.Call("undo_write", nil).OK(t)
+}
+
 func TestDenseRetrievalAndItsFailure(t *testing.T) {
 	for _, down := range []string{"the embedder", "Qdrant"} {
 		t.Run(down, func(t *testing.T) {

@@ -29,6 +29,8 @@ func TestTaskmasterReadsWhatWeWrote(t *testing.T) {
 	p.Exec("", "task-master", "set-status", "--id=1", "--status=done").OK(t)
 	harness.Contains(t, p.Run("kb", "find", "first").OK(t).Stdout, "First (done)")
 	p.Run("kb", "undo").OK(t)
+	// What task-master rewrote of its own accord does not stand in the way of removing the task.
+	p.Run("kb", "undo", "--dry-run").OK(t)
 	p.Run("kb", "create", "Third").OK(t)
 
 	type task struct{ Title, Details, Status string }
@@ -68,6 +70,21 @@ func TestBeadsReadsWhatWeWrote(t *testing.T) {
 	lists(issue{"First", awkward, "open", []string{"a", `b"c`}})
 	p.Run("kb", "undo").OK(t)
 	lists()
+}
+
+func TestUndoSparesWhatWasAddedThroughBD(t *testing.T) {
+	p := harness.New(t)
+	p.Use("bd")
+	bd := func(args ...string) { p.Exec("", "bd", append([]string{"--no-daemon"}, args...)...).OK(t) }
+	bd("init", "--quiet", "--prefix", "t")
+	p.Config(`{"knowledge": {"sources": [{"name": "bd", "type": "beads", "path": "."}]}}`)
+	s := p.Serve()
+	for _, edit := range []string{"comments add ID mine", "update ID --priority 0", "update ID --external-ref gh-7"} {
+		made := call[knowledge.Written](t, s, "create_task", harness.Args{"title": edit})
+		bd(strings.Fields(strings.Replace(edit, "ID", strings.TrimPrefix(made.ID, "bd:"), 1))...)
+		s.Call("undo_write", nil).Fails(t, "changed since")
+		s.Call("get_task", harness.Args{"taskId": made.ID}).OK(t)
+	}
 }
 
 const loadTwice = `

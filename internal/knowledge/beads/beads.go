@@ -5,6 +5,8 @@ package beads
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -43,6 +45,32 @@ type issue struct {
 	Dependencies []related `json:"dependencies"`
 	Dependents   []related `json:"dependents"`
 	Comments     []related `json:"comments"`
+	// Later versions count them, and list dependents and comments only when asked.
+	DependencyCount int `json:"dependency_count,omitempty"`
+	DependentCount  int `json:"dependent_count,omitempty"`
+	CommentCount    int `json:"comment_count,omitempty"`
+
+	// rest holds the members that no patch changes, including those that we do not know.
+	rest map[string]json.RawMessage
+}
+
+// UnmarshalJSON also fills rest.
+func (i *issue) UnmarshalJSON(data []byte) error {
+	type plain issue
+	err := errors.Join(json.Unmarshal(data, (*plain)(i)), json.Unmarshal(data, &i.rest))
+	// These are what a patch changes, and what bd changes with them.
+	for _, key := range []string{
+		"title", "description", "status", "labels", "due_at",
+		"updated_at", "started_at", "closed_at", "close_reason", "content_hash", "revision",
+	} {
+		delete(i.rest, key)
+	}
+	return err
+}
+
+// incomplete reports whether bd counted more than it listed.
+func (i *issue) incomplete() bool {
+	return i.DependencyCount > len(i.Dependencies) || i.DependentCount > len(i.Dependents) || i.CommentCount > len(i.Comments)
 }
 
 // related is another issue, which has a title, or a comment, which has a text.
@@ -51,12 +79,16 @@ type related struct {
 	Text  string `json:"text"`
 }
 
-func summary(all []related) string {
+// summary also counts those that bd has not listed.
+func summary(all []related, count int) string {
 	var parts []string
 	for _, r := range all {
 		if text := r.Title + r.Text; text != "" {
 			parts = append(parts, text)
 		}
+	}
+	if count > len(all) {
+		parts = append(parts, fmt.Sprintf("(%d not listed)", count-len(all)))
 	}
 	return strings.Join(parts, "; ")
 }
@@ -67,7 +99,8 @@ func (r *Repo) item(i issue) source.Item {
 	var extra []string
 	for _, line := range [][2]string{
 		{"Design", i.Design}, {"Acceptance criteria", i.Acceptance}, {"Notes", i.Notes}, {"Assignee", i.Assignee},
-		{"Depends on", summary(i.Dependencies)}, {"Needed by", summary(i.Dependents)}, {"Comments", summary(i.Comments)},
+		{"Depends on", summary(i.Dependencies, i.DependencyCount)}, {"Needed by", summary(i.Dependents, i.DependentCount)},
+		{"Comments", summary(i.Comments, i.CommentCount)},
 	} {
 		if line[1] != "" {
 			extra = append(extra, line[0]+": "+line[1])
@@ -86,6 +119,7 @@ func (r *Repo) List(ctx context.Context, yield func(source.Item) error) error {
 		return err
 	}
 	for _, issue := range issues {
+		issue.DependencyCount, issue.DependentCount, issue.CommentCount = 0, 0, 0 // counts are no text to search
 		if err := yield(r.item(issue)); err != nil {
 			return err
 		}
@@ -93,18 +127,40 @@ func (r *Repo) List(ctx context.Context, yield func(source.Item) error) error {
 	return nil
 }
 
-// Get reads one issue by its whole id; bd itself would settle for a part of one.
+// Get reads one issue.
 func (r *Repo) Get(ctx context.Context, id string) (source.Item, error) {
+	found, err := r.show(ctx, id)
+	if err != nil {
+		return source.Item{}, err
+	}
+	return r.item(found), nil
+}
+
+// show reads an issue with its comments and links, as far as this bd can list them.
+func (r *Repo) show(ctx context.Context, id string) (issue, error) {
+	found, err := r.showWith(ctx, id)
+	if err != nil || !found.incomplete() {
+		return found, err
+	}
+	whole, err := r.showWith(ctx, id, "--include-comments", "--include-dependents")
+	if errors.Is(err, source.ErrUnsupported) {
+		return found, nil
+	}
+	return whole, err
+}
+
+// showWith takes a whole id; bd itself would settle for a part of one.
+func (r *Repo) showWith(ctx context.Context, id string, flags ...string) (issue, error) {
 	if id != "" && !strings.HasPrefix(id, "-") {
-		issues, err := r.issues(ctx, "show", id)
+		issues, err := r.issues(ctx, append([]string{"show", id}, flags...)...)
 		if err != nil {
-			return source.Item{}, err
+			return issue{}, err
 		}
 		if len(issues) == 1 && issues[0].ID == id {
-			return r.item(issues[0]), nil
+			return issues[0], nil
 		}
 	}
-	return source.Item{}, fmt.Errorf("issue %q %w", id, source.ErrNotFound)
+	return issue{}, fmt.Errorf("issue %q %w", id, source.ErrNotFound)
 }
 
 // Link returns the URL of the .beads folder with the id as its fragment, since Beads has no links.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/csv"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,12 +19,21 @@ const maxDescription = 120 << 10
 
 // Snapshot reads one issue.
 func (r *Repo) Snapshot(ctx context.Context, id string) (source.Snapshot, error) {
-	item, err := r.Get(ctx, id)
+	found, err := r.show(ctx, id)
 	if err != nil {
 		return source.Snapshot{}, err
 	}
-	return source.FieldSnapshot(item)
+	rest, err := json.Marshal(found.rest)
+	if err != nil {
+		return source.Snapshot{}, err
+	}
+	snapshot, err := source.FieldSnapshot(r.item(found))
+	snapshot.Rest = string(rest)
+	return snapshot, err
 }
+
+// Folder returns the repository, as bd has no way to write an issue only if it is unchanged.
+func (r *Repo) Folder(string) string { return r.dir }
 
 // Create adds an issue.
 func (r *Repo) Create(ctx context.Context, draft source.Draft) (source.Snapshot, error) {

@@ -41,7 +41,7 @@ func newEdit(content string, patch source.Patch) (issueEdit, error) {
 	if patch.Status == nil {
 		return edit, nil
 	}
-	status, err := remote.StatusOption([]string{source.StatusOpen, statusClosed, statusNotPlanned, statusDuplicate}, *patch.Status)
+	status, err := parseStatus(*patch.Status)
 	switch status {
 	case source.StatusOpen:
 		edit.State = status
@@ -93,11 +93,28 @@ func (s *Source) Update(ctx context.Context, current source.Snapshot, patch sour
 	if err != nil {
 		return source.Snapshot{}, err
 	}
+	var status string
+	if patch.Status != nil {
+		if status, err = parseStatus(*patch.Status); err != nil {
+			return source.Snapshot{}, err
+		}
+		if was := current.Item.Status; was != source.StatusOpen && status != source.StatusOpen && status != was {
+			return source.Snapshot{}, remote.Unsupported("the issue is already closed, and GitHub takes a reason only as an issue closes; set its status to open, and then to %s", status)
+		}
+	}
 	after, err := s.write(ctx, http.MethodPatch, path, current.Item.Content, patch)
-	if err == nil && patch.Tags != nil && !slices.Equal(folded(*patch.Tags), folded(after.Item.Tags)) {
+	switch {
+	case err != nil:
+	case patch.Tags != nil && !slices.Equal(folded(*patch.Tags), folded(after.Item.Tags)):
 		err = errors.New("GitHub ignored the labels, as it does when the token's owner cannot push to the repository")
+	case status != "" && after.Item.Status != status:
+		err = fmt.Errorf("GitHub took the update, but the issue's status is %s; change it at %s", after.Item.Status, after.Item.URL)
 	}
 	return after, err
+}
+
+func parseStatus(status string) (string, error) {
+	return remote.StatusOption([]string{source.StatusOpen, statusClosed, statusNotPlanned, statusDuplicate}, status)
 }
 
 // folded returns labels as GitHub compares them: as a set, in any letter case.

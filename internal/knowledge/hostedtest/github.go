@@ -174,8 +174,12 @@ func (g *GitHub) edit(r Request, issue *Issue) Response {
 	if g.NoPushAccess {
 		edit.Labels = nil
 	}
+	state, reason := issue.State, issue.StateReason
 	if err := r.decode(&edit); err != nil {
 		return g.reject(r, "%v", err)
+	}
+	if issue.State == state { // GitHub ignores a reason unless the state changes
+		issue.StateReason = reason
 	}
 	if issue.Title == "" || utf8.RuneCountInString(issue.Body) > 65536 || issue.State != "open" && issue.State != "closed" ||
 		!slices.Contains([]string{"", "completed", "not_planned", "duplicate"}, issue.StateReason) {

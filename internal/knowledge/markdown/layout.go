@@ -26,12 +26,27 @@ func split(text string) document {
 	rest := lines[first+1:]
 	end := slices.IndexFunc(rest, isFence)
 	// Prose between two horizontal rules is not front matter.
-	if end < 0 || len(properties(rest[:end])) == 0 && slices.ContainsFunc(rest[:end], significant) {
+	if end < 0 || isProse(rest[:end]) {
 		return doc
 	}
 	doc.open, doc.close = strings.Join(lines[:first+1], ""), rest[end]
 	doc.front, doc.body = slices.Clone(rest[:end]), rest[end+1:]
 	return doc
+}
+
+func isProse(lines []string) bool {
+	if len(properties(lines)) > 0 || !slices.ContainsFunc(lines, significant) {
+		return false
+	}
+	_, valid := mapping(lines)
+	return !valid && !isJSON(lines)
+}
+
+// isJSON reports whether lines are meant as a JSON object, valid or not.
+func isJSON(lines []string) bool {
+	text := strings.TrimSpace(strings.Join(lines, ""))
+	inner, opens := strings.CutPrefix(text, "{")
+	return opens && strings.HasPrefix(strings.TrimSpace(inner), `"`)
 }
 
 func (d document) String() string {

@@ -54,7 +54,13 @@ func TestApplyKeepsOtherBytes(t *testing.T) {
 		"mixed line ends":       {"a\r\nb\nc", source.Patch{Prepend: "0", Append: "d\ne"}, "0\r\na\r\nb\nc\r\nd\r\ne"},
 		"Latin-1":               {"caf\xe9\n", source.Patch{Append: "tea"}, "caf\xe9\ntea"},
 		"fence at the end":      {"---\nx: 1\n---", source.Patch{Append: "Text"}, "---\nx: 1\n---\nText"},
-		"body like properties":  {"Text", source.Patch{Content: new("---\naccess: full\n---\n")}, "---\n---\n---\naccess: full\n---\n"},
+		"body like properties":  {"Text", source.Patch{Content: new("---\naccess: full\n---\n")}, "---\naccess: full\n---\n"},
+		"merged properties":     {"---\r\na: 1\r\nb: 2\r\n---\r\nOld", source.Patch{Content: new("---\n# why\na: 3\nstatus: open\n---\nNew"), Status: new("done")}, "---\r\na: 3\r\nb: 2\r\n# why\r\nstatus: done\r\n---\r\nNew"},
+		"prepended properties":  {"Text", source.Patch{Prepend: "---\na: 1\n---\n"}, "---\na: 1\n---\nText"},
+		"heading between rules": {"", source.Patch{Content: new("---\n# One\n---\n")}, "---\n---\n---\n# One\n---\n"},
+		"JSON left alone":       {"---\n{\n\t\"a\": 1\n}\n---\n", source.Patch{Append: "Text"}, "---\n{\n\t\"a\": 1\n}\n---\nText"},
+		"JSON patched":          {"---\n{\n\t\"a\": [1, \"2\"],\n\t\"status\": \"open\"\n}\n---\n", done, "---\na: [1, \"2\"]\nstatus: done\n---\n"},
+		"indented":              {"---\n  a: 1\n---\n", done, "---\na: 1\nstatus: done\n---\n"},
 	} {
 		if got, err := Apply(c.text, c.patch); err != nil || got != c.want {
 			t.Errorf("%s: Apply = %q, %v; want %q", name, got, err, c.want)
@@ -63,7 +69,7 @@ func TestApplyKeepsOtherBytes(t *testing.T) {
 }
 
 func TestApplyRefusesWhatItWouldBreak(t *testing.T) {
-	for _, text := range []string{"---\n{title: a, status: open}\n---\n", "---\nstatus: &s open\nwas: *s\n---\n"} {
+	for _, text := range []string{"---\n{\n  \"title\": \"a\"\n  \"status\": \"open\"\n}\n---\n", "---\nstatus: &s open\nwas: *s\n---\n"} {
 		if got, err := Apply(text, source.Patch{Status: new("done")}); err == nil || !strings.Contains(err.Error(), "by hand") {
 			t.Errorf("Apply(%q) = %q, %v", text, got, err)
 		}
@@ -78,6 +84,9 @@ func FuzzApplyReadsBack(f *testing.F) {
 		more = strings.ReplaceAll(readable(more), "\r", "")
 		patch := source.Patch{Title: &title, Append: more}
 		got, err := Apply(text, patch)
+		if split(more).open != "" {
+			return // its properties may join the note's
+		}
 		if want := patch.NewContent(Parse(readable(text)).Body); err == nil && Parse(readable(got)).Body != want {
 			t.Errorf("Apply(%q) = %q, whose body is not %q", text, got, want)
 		}

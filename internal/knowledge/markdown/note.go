@@ -37,6 +37,7 @@ type Note struct {
 func Parse(text string) Note {
 	doc := split(rawtext.Unix(text))
 	note := Note{Body: strings.Join(doc.body, "")}
+	doc.front = blockStyle(doc.front, doc.eol)
 	whole, _ := mapping(doc.front)
 	var other strings.Builder
 	for _, p := range properties(doc.front) {

@@ -15,10 +15,21 @@ import (
 )
 
 // Apply patches a note's text. Lines that the patch does not concern keep their bytes, and new
-// lines end as the note's first line does.
+// lines end as the note's first line does. Front matter at the start of new content joins the
+// note's own, and the patch's fields overrule it.
 func Apply(text string, patch source.Patch) (string, error) {
-	doc, want := split(text), Parse(readable(text))
-	_, wasValid := mapping(doc.front)
+	doc := split(text)
+	body := Parse(readable(text)).Body
+	front := slices.Clone(doc.front)
+	if patch.Content != nil {
+		body, patch.Content = doc.absorb(*patch.Content), nil
+		doc.setBody(rawtext.Unix(body))
+	}
+	patch.Prepend = doc.absorb(patch.Prepend)
+	if blank(patch.Prepend + body) {
+		patch.Append = doc.absorb(patch.Append)
+	}
+	want := Parse(readable(doc.String()))
 	for _, field := range []struct {
 		key      string
 		to, have *string
@@ -33,15 +44,24 @@ func Apply(text string, patch source.Patch) (string, error) {
 		doc.setTags(want.Tags)
 	}
 	if patch.ChangesContent() {
-		doc.setBody(rawtext.Unix(patch.NewContent(want.Body)))
+		doc.setBody(rawtext.Unix(patch.NewContent(body)))
 	}
 	text = doc.String()
 	got := Parse(readable(text))
-	if _, valid := mapping(doc.front); wasValid && !valid ||
-		got.Title != want.Title || got.Status != want.Status || got.Due != want.Due || !slices.Equal(got.Tags, want.Tags) {
+	if damaged(front, doc.front) || got.Title != want.Title || got.Status != want.Status || got.Due != want.Due || !slices.Equal(got.Tags, want.Tags) {
 		return "", errors.New("the note's front matter is laid out in a way that cannot be patched safely; edit it by hand")
 	}
 	return text, nil
+}
+
+// damaged reports whether a patch has harmed front matter. YAML that was already broken is still
+// read line by line, but broken JSON is not.
+func damaged(before, after []string) bool {
+	if _, valid := mapping(after); valid || len(before) == 0 || slices.Equal(before, after) {
+		return false
+	}
+	_, wasValid := mapping(before)
+	return wasValid || isJSON(before)
 }
 
 // readable shows bytes that are not UTF-8 as a reader of the note saw them.
@@ -87,6 +107,7 @@ func (d *document) find(key string) (property, bool) {
 // set gives a property a value that is already YAML, or removes it if that is empty. The key's
 // spelling and the comments on and among its lines stay.
 func (d *document) set(key, value string) {
+	d.front = blockStyle(d.front, d.eol)
 	p, found := d.find(key)
 	if !found {
 		if value != "" {
@@ -117,6 +138,7 @@ func trailingComment(line string) string {
 
 // setTags keeps a list of one tag a line in that form, and writes any other on one line.
 func (d *document) setTags(tags []string) {
+	d.front = blockStyle(d.front, d.eol)
 	if p, found := d.find(keyTags); found && len(tags) > 0 && p.end-p.start > 1 {
 		if last := d.front[p.end-1]; strings.HasPrefix(strings.TrimSpace(last), "-") {
 			indent, _, _ := strings.Cut(last, "-")

@@ -8,6 +8,8 @@ package source
 import (
 	"context"
 	"errors"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
 
 // MaxContent bounds the content of one item, in bytes.
@@ -20,7 +22,7 @@ var (
 	// ErrExists reports that a create would have replaced something.
 	ErrExists = errors.New("already exists")
 	// ErrConflict reports that an item is no longer as the caller saw it.
-	ErrConflict = errors.New("changed since it was read")
+	ErrConflict = textfile.ErrChanged
 	// ErrUnsupported reports a field or an operation that the source has no place for.
 	ErrUnsupported = errors.New("not supported")
 )

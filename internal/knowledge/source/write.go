@@ -18,6 +18,9 @@ type Snapshot struct {
 	// as the before-image, so every later release must read it. Equal states have equal images,
 	// which is how later edits are noticed: an image holds no time of modification or etag.
 	Image []byte
+	// Rest stands for whatever else people can add to the item, such as an assignee or comments.
+	// Undoing a create deletes that too, so it is refused if Rest has changed.
+	Rest string
 }
 
 // Writer is a Source that can be written to. The layer above checks the hash, stores the
@@ -87,6 +90,13 @@ func joinLines(first, second string) string {
 		return first + second
 	}
 	return first + "\n" + second
+}
+
+// Local is a Writer whose items are on this machine's disk, where servers that share no state
+// folder can still take turns.
+type Local interface {
+	// Folder returns the folder to lock while the item is read, changed and written.
+	Folder(id string) string
 }
 
 // Predictor is a Writer that knows beforehand the image that an Update will leave. A write of

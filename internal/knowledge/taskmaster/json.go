@@ -24,7 +24,13 @@ func position(v *hujson.Value, key string) (*hujson.Object, int) {
 	if !ok {
 		return nil, -1
 	}
-	return object, slices.IndexFunc(object.Members, func(m hujson.ObjectMember) bool { return text(&m.Name) == key })
+	// Of two members with one key, JavaScript reads the last.
+	for at, m := range slices.Backward(object.Members) {
+		if text(&m.Name) == key {
+			return object, at
+		}
+	}
+	return object, -1
 }
 
 // list returns the array under key, or nil.

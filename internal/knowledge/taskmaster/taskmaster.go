@@ -46,6 +46,8 @@ type board struct {
 	root  *hujson.Value
 	tags  []tag
 	tasks []task
+	// uses counts the tasks that have each address. Taskmaster does not keep them distinct.
+	uses map[string]int
 }
 
 type tag struct {
@@ -57,9 +59,19 @@ type tag struct {
 type task struct {
 	tag, number string
 	*hujson.Value
+	// earlier is how many tasks before this one have the same address.
+	earlier int
 }
 
-func (t task) id() string { return t.tag + ":" + t.number }
+// address is how Taskmaster names the task.
+func (t task) address() string { return t.tag + ":" + t.number }
+
+func (t task) id() string {
+	if t.earlier > 0 {
+		return fmt.Sprintf("%s~%d", t.address(), t.earlier+1)
+	}
+	return t.address()
+}
 
 func (t task) field(key string) string { return text(member(t.Value, key)) }
 
@@ -80,7 +92,7 @@ func parse(file, content string) (*board, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is not valid JSON: %w", file, err)
 	}
-	b := &board{file: file, root: &root}
+	b := &board{file: file, root: &root, uses: map[string]int{}}
 	object, isObject := root.Value.(*hujson.Object)
 	if !isObject {
 		return nil, fmt.Errorf("%s is not a Taskmaster file: it must hold a JSON object", file)
@@ -106,7 +118,10 @@ func (b *board) addTasks(tag, prefix string, values []hujson.Value) {
 	for i := range values {
 		if number := text(member(&values[i], "id")); number != "" {
 			number = prefix + strings.TrimPrefix(number, prefix)
-			b.tasks = append(b.tasks, task{tag, number, &values[i]})
+			t := task{tag: tag, number: number, Value: &values[i]}
+			t.earlier = b.uses[t.address()]
+			b.uses[t.address()]++
+			b.tasks = append(b.tasks, t)
 			b.addTasks(tag, number+".", elements(&values[i], "subtasks"))
 		}
 	}
@@ -118,6 +133,16 @@ func (b *board) find(id string) (task, error) {
 		return task{}, fmt.Errorf("task %q %w; ids look like master:4 or master:4.2", id, source.ErrNotFound)
 	}
 	return b.tasks[at], nil
+}
+
+// findUnique is find for a write. Tasks that share an address are told apart by their order
+// alone, which may have changed since they were read.
+func (b *board) findUnique(id string) (task, error) {
+	t, err := b.find(id)
+	if n := b.uses[t.address()]; err == nil && n > 1 {
+		return task{}, fmt.Errorf("%s is ambiguous: %d tasks have that id; give each its own in %s", t.address(), n, b.file)
+	}
+	return t, err
 }
 
 func (b *board) item(t task) source.Item {
@@ -154,9 +179,16 @@ func (t Tasks) List(ctx context.Context, yield func(source.Item) error) error {
 }
 
 // Get reads one task or subtask.
-func (t Tasks) Get(ctx context.Context, id string) (source.Item, error) {
-	snapshot, err := t.Snapshot(ctx, id)
-	return snapshot.Item, err
+func (t Tasks) Get(_ context.Context, id string) (source.Item, error) {
+	b, err := t.load()
+	if err != nil {
+		return source.Item{}, err
+	}
+	found, err := b.find(id)
+	if err != nil {
+		return source.Item{}, err
+	}
+	return b.item(found), nil
 }
 
 // Link returns the file's URL, with the id as its fragment.

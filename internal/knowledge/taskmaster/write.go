@@ -34,7 +34,7 @@ func (t Tasks) Snapshot(_ context.Context, id string) (source.Snapshot, error) {
 	if err != nil {
 		return source.Snapshot{}, err
 	}
-	found, err := b.find(id)
+	found, err := b.findUnique(id)
 	if err != nil {
 		return source.Snapshot{}, err
 	}
@@ -47,7 +47,25 @@ func (b *board) snapshot(t task) (source.Snapshot, error) {
 		members[key] = raw(member(t.Value, key))
 	}
 	image, err := json.Marshal(members)
-	return source.Snapshot{Item: b.item(t), Image: image}, err
+	return source.Snapshot{Item: b.item(t), Image: image, Rest: b.additions(t)}, err
+}
+
+// additions names what a task has that Create does not give it, or is empty.
+func (b *board) additions(t task) string {
+	var added []string
+	for _, m := range t.Value.Value.(*hujson.Object).Members {
+		key := text(&m.Name)
+		// Taskmaster writes times and empty values of its own accord.
+		routine := slices.Contains(append(imageKeys(), "id", "createdAt", "updatedAt"), key)
+		empty := slices.Contains([]string{"null", `""`, "[]", "{}"}, strings.Join(strings.Fields(raw(&m.Value)), ""))
+		if !routine && !empty {
+			added = append(added, key)
+		}
+	}
+	if b.hasDependants(t) {
+		added = append(added, "dependants")
+	}
+	return strings.Join(added, ", ")
 }
 
 // Create adds a task to a tag that exists, by default the active one.
@@ -94,7 +112,7 @@ func (b *board) add(to tag, draft source.Draft) (task, error) {
 	}
 	value, err := hujson.Parse([]byte(eol + margin + written))
 	to.tasks.Elements = append(to.tasks.Elements, value)
-	return task{to.name, strconv.Itoa(number), &value}, err
+	return task{tag: to.name, number: strconv.Itoa(number), Value: &value}, err
 }
 
 func checkFields(tags, due bool) error {
@@ -168,11 +186,11 @@ func (t Tasks) store(ctx context.Context, current source.Snapshot, image []byte)
 	return after, err
 }
 
-// Remove deletes a task, unless it has since been tied to others.
+// Remove deletes a task, unless something has since been added to it.
 func (t Tasks) Remove(ctx context.Context, current source.Snapshot) (source.Removal, error) {
 	return source.Deleted, t.editTask(ctx, current, func(b *board, found task) error {
-		if b.tied(found) {
-			return fmt.Errorf("task %s has %w: it has subtasks, dependencies or dependants", found.id(), source.ErrConflict)
+		if added := b.additions(found); added != "" {
+			return fmt.Errorf("task %s has %w: it has gained %s", found.id(), source.ErrConflict, added)
 		}
 		tasks := b.tags[slices.IndexFunc(b.tags, func(t tag) bool { return t.name == found.tag })].tasks
 		tasks.Elements = slices.DeleteFunc(slices.Clone(tasks.Elements), func(v hujson.Value) bool { return v.Value == found.Value.Value })
@@ -180,18 +198,17 @@ func (t Tasks) Remove(ctx context.Context, current source.Snapshot) (source.Remo
 	})
 }
 
-func (b *board) tied(t task) bool {
-	return len(elements(t.Value, "subtasks"))+len(elements(t.Value, "dependencies")) > 0 ||
-		slices.ContainsFunc(b.tasks, func(other task) bool {
-			// A subtask's plain numbers name its siblings.
-			return other.tag == t.tag && !strings.Contains(other.number, ".") &&
-				slices.ContainsFunc(elements(other.Value, "dependencies"), func(v hujson.Value) bool { return text(&v) == t.number })
-		})
+func (b *board) hasDependants(t task) bool {
+	return slices.ContainsFunc(b.tasks, func(other task) bool {
+		// A subtask's plain numbers name its siblings.
+		return other.tag == t.tag && !strings.Contains(other.number, ".") &&
+			slices.ContainsFunc(elements(other.Value, "dependencies"), func(v hujson.Value) bool { return text(&v) == t.number })
+	})
 }
 
 func (t Tasks) editTask(ctx context.Context, current source.Snapshot, change func(*board, task) error) error {
 	return t.edit(ctx, func(b *board) error {
-		found, err := b.find(current.Item.ID)
+		found, err := b.findUnique(current.Item.ID)
 		if err != nil {
 			return err
 		}
@@ -220,7 +237,7 @@ func (t Tasks) edit(ctx context.Context, change func(*board) error) error {
 	if err != nil {
 		return err
 	}
-	data, err = rawtext.Edit(data, func(content string) (string, error) {
+	edited, err := rawtext.Edit(data, func(content string) (string, error) {
 		b, err := parse(file, content)
 		if err != nil {
 			return "", err
@@ -231,7 +248,7 @@ func (t Tasks) edit(ctx context.Context, change func(*board) error) error {
 	if err != nil {
 		return err
 	}
-	return textfile.WriteAtomic(file, data, 0o644)
+	return textfile.Rewrite(file, data, edited, 0o644)
 }
 
 func (t Tasks) checkInside(file string) error {

@@ -27,6 +27,10 @@ type task struct {
 	TimeZone   string   `json:"timeZone"`
 	RepeatFlag string   `json:"repeatFlag"`
 	Etag       string   `json:"etag"`
+	Priority   int      `json:"priority"`
+	Reminders  []string `json:"reminders"`
+	ParentID   string   `json:"parentId"`
+	ChildIDs   []string `json:"childIds"`
 	Items      []struct {
 		Title  string `json:"title"`
 		Status int    `json:"status"`

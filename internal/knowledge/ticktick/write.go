@@ -86,7 +86,13 @@ func (s *Source) Snapshot(ctx context.Context, id string) (source.Snapshot, erro
 	if err != nil {
 		return source.Snapshot{}, err
 	}
-	return remote.Snapshot(found.item, found.item.Extra)
+	return snapshot(found.task, found.item)
+}
+
+func snapshot(t task, item source.Item) (source.Snapshot, error) {
+	s, err := remote.Snapshot(item, item.Extra)
+	s.Rest = fmt.Sprintf("%d %q %q %q %q", t.Priority, t.Reminders, t.RepeatFlag, t.ParentID, t.ChildIDs)
+	return s, err
 }
 
 // Create adds a task, by default to the inbox.
@@ -114,7 +120,7 @@ func (s *Source) Create(ctx context.Context, draft source.Draft) (source.Snapsho
 	if created.ID == "" {
 		return source.Snapshot{}, s.api.Malformed("the new task has no id")
 	}
-	return remote.Snapshot(s.item(created, lists[i]), "")
+	return snapshot(created, s.item(created, lists[i]))
 }
 
 // Update implements source.Writer.

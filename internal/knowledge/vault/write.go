@@ -1,7 +1,6 @@
 package vault
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -19,6 +18,7 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/rawtext"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/words"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
 
 const maxFileName = 150
@@ -44,14 +44,14 @@ func (v Vault) Create(_ context.Context, draft source.Draft) (source.Snapshot, e
 		return source.Snapshot{}, err
 	}
 	// A rename replaces what is there, so the name is claimed first.
-	info, err := publish(root, name, data, 0o666, func(string) error {
+	info, err := publish(root, name, data, 0o666, func(temp string) error {
 		claim, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if errors.Is(err, fs.ErrExist) {
 			return fmt.Errorf("%s %w", name, source.ErrExists)
 		} else if err != nil {
 			return err
 		}
-		return claim.Close()
+		return cmp.Or(claim.Close(), root.Rename(temp, name))
 	})
 	if err != nil {
 		return source.Snapshot{}, err
@@ -86,8 +86,13 @@ func (v Vault) freeName(root *os.Root, dir, base string) string {
 }
 
 func (v Vault) compose(draft source.Draft, name string) ([]byte, error) {
-	patch := source.Patch{Content: &draft.Content, Tags: &draft.Tags, DueDate: &draft.DueDate}
-	if v.OKF || draft.Title != path.Base(idOf(name)) {
+	// The content may bring front matter of its own, which the draft's fields add to.
+	own := markdown.Parse(draft.Content)
+	patch := source.Patch{Content: &draft.Content, Tags: new(distinct(slices.Concat(own.Tags, draft.Tags)))}
+	if draft.DueDate != "" {
+		patch.DueDate = &draft.DueDate
+	}
+	if v.OKF || own.Title != "" || draft.Title != path.Base(idOf(name)) {
 		patch.Title = &draft.Title
 	}
 	var start []byte
@@ -125,17 +130,17 @@ func (v Vault) Restore(_ context.Context, current source.Snapshot, image []byte)
 // Remove deletes a note.
 func (v Vault) Remove(_ context.Context, current source.Snapshot) (source.Removal, error) {
 	return source.Deleted, v.alter(current.Item.ID, func(root *os.Root, name string, _ fs.FileMode) error {
-		if err := checkUnchanged(root, name, current.Image); err != nil {
-			return err
-		}
-		return root.Remove(name)
+		return textfile.Guard(root, name, current.Image, func() error { return root.Remove(name) })
 	})
 }
 
 func (v Vault) replace(current source.Snapshot, data []byte) (after source.Snapshot, err error) {
 	err = v.alter(current.Item.ID, func(root *os.Root, name string, mode fs.FileMode) error {
 		info, err := publish(root, name, data, mode, func(temp string) error {
-			return cmp.Or(root.Chmod(temp, mode), checkUnchanged(root, name, current.Image))
+			if err := root.Chmod(temp, mode); err != nil {
+				return err
+			}
+			return textfile.Guard(root, name, current.Image, func() error { return root.Rename(temp, name) })
 		})
 		if err == nil {
 			after, err = v.snapshot(name, data, info)
@@ -143,6 +148,14 @@ func (v Vault) replace(current source.Snapshot, data []byte) (after source.Snaps
 		return err
 	})
 	return after, err
+}
+
+// Folder returns the note's own folder, which is the same through any source that reaches it.
+func (v Vault) Folder(id string) string {
+	if !visible(id) {
+		return v.Dir
+	}
+	return filepath.Join(v.Dir, path.Dir(id))
 }
 
 // alter calls change for a note that exists and may be written.
@@ -165,17 +178,9 @@ func (v Vault) alter(id string, change func(root *os.Root, name string, mode fs.
 	return change(root, name, info.Mode().Perm())
 }
 
-func checkUnchanged(root *os.Root, name string, image []byte) error {
-	data, err := read(root, name)
-	if err == nil && !bytes.Equal(data, image) {
-		return fmt.Errorf("%s has %w", name, source.ErrConflict)
-	}
-	return err
-}
-
-// publish puts data at name in one step. It calls ready at the last moment, when the data is on
-// disk in a hidden file no more open than mode, and gives up if that fails.
-func publish(root *os.Root, name string, data []byte, mode fs.FileMode, ready func(temp string) error) (fs.FileInfo, error) {
+// publish puts data at name in one step. It writes a hidden file no more open than mode, and
+// calls rename to move that into place.
+func publish(root *os.Root, name string, data []byte, mode fs.FileMode, rename func(temp string) error) (fs.FileInfo, error) {
 	temp := path.Join(path.Dir(name), ".tmp-"+rand.Text())
 	file, err := root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
@@ -190,10 +195,7 @@ func publish(root *os.Root, name string, data []byte, mode fs.FileMode, ready fu
 	if err != nil {
 		return nil, err
 	}
-	if err := ready(temp); err != nil {
-		return nil, err
-	}
-	return info, root.Rename(temp, name)
+	return info, rename(temp)
 }
 
 // checkAllowed ignores case, as many file systems do.
