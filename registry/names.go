@@ -15,6 +15,14 @@ func isFixedName(name string, withKnowledge bool) bool {
 	return slices.ContainsFunc(fixed, func(f string) bool { return strings.EqualFold(f, name) })
 }
 
+// quoteKeys lists config keys for a message, in sorted order.
+func quoteKeys(keys []string) string {
+	if len(keys) == 0 {
+		return ""
+	}
+	return `"` + strings.Join(slices.Sorted(slices.Values(keys)), `", "`) + `"`
+}
+
 // agentArguments returns the arguments of every agent's tool, which no exposed flag may shadow.
 func agentArguments() []string {
 	return []string{"prompt", "model", "sessionId", "session_reset", "files", "background"}

@@ -42,7 +42,7 @@ func (r *Registry) persist(editor *config.Editor, entry config.Entry, replace bo
 		return editor.Replace(entry)
 	}
 	var detected []config.Entry
-	for _, agent := range r.current.Agents {
+	for _, agent := range r.Snapshot().Agents {
 		if agent.Origin == fromDetection {
 			detected = append(detected, agent.Entry)
 		}

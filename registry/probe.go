@@ -64,7 +64,7 @@ func (r *Registry) ProbeAll() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.eager = true
-	r.start(r.current.unprobed...)
+	r.start(r.Snapshot().unprobed...)
 }
 
 // Probed waits for every help page, or for ctx to end, and returns the agents as they then are.
@@ -107,16 +107,20 @@ func (r *Registry) SubcommandHelp(ctx context.Context, a *Agent, sub []string) (
 	return r.opts.Prober.Help(ctx, a.Program, env, sub...)
 }
 
+// waitFor runs the probes that unfinished names, and returns the first snapshot for which it names
+// none. It takes no lock unless there is a probe to start.
 func (r *Registry) waitFor(ctx context.Context, unfinished func(*Snapshot) []*probe) *Snapshot {
 	for {
-		r.mu.Lock()
-		s := r.current
+		s := r.Snapshot()
 		probes := unfinished(s)
-		r.start(probes...)
-		r.mu.Unlock()
 		if len(probes) == 0 {
 			return s
 		}
+		r.mu.Lock()
+		if r.Snapshot() == s { // otherwise the probes may have finished meanwhile
+			r.start(probes...)
+		}
+		r.mu.Unlock()
 		select {
 		case <-s.stale:
 		case <-ctx.Done():

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"sync/atomic"
 	"testing"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
@@ -30,4 +31,19 @@ func TestRefreshTriesAFailedHelpPageAgain(t *testing.T) {
 	r.opts.Prober = discover.NewProber(runner, "") // the first would remember the failure for a minute
 	r.Refresh()
 	harness.Eventually(t, "it is served", func() bool { return len(r.Snapshot().Available()) == 1 })
+}
+
+func TestACallDoesNotWaitForAReload(t *testing.T) {
+	p := harness.New(t)
+	p.Fake("claude", fakecli.Behaviour{})
+	r := Open(Options{Root: p.Root, Env: p.Environ(), CLIs: []string{"claude"}, Prober: discover.NewProber(nil, "")})
+	defer r.Close()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var found atomic.Bool
+	go func() {
+		_, err := r.Await(t.Context(), "claude")
+		found.Store(err == nil)
+	}()
+	harness.Eventually(t, "the agent is found", found.Load)
 }

@@ -1,6 +1,13 @@
 // Package registry merges launch arguments, ai-tools.json, agent files and runtime registrations
 // with each program's parsed help into immutable agents, and announces when they change.
 //
+// Readers take a [Snapshot], which never changes, and keep its agents for as long as a call lasts.
+// A reload, a registration or a finished help probe builds a whole new one and closes the old one's
+// [Snapshot.Stale]. A definition with a mistake stays in the snapshot as an unavailable agent.
+//
+// Agents can write files, so a reload applies no change that widens rights. A new key of the config
+// counts as one until widen.go says otherwise.
+//
 // It serves the agent-factory-mcp command. Its API is built from internal types, so other modules
 // cannot use it.
 package registry
@@ -11,6 +18,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
@@ -44,14 +52,17 @@ type Registry struct {
 	// openedAt is the stamp of the files that Open read.
 	openedAt uint64
 
+	// current is read without a lock, and replaced under mu.
+	current atomic.Pointer[Snapshot]
+
+	// mu guards what the next snapshot is built from.
 	mu      sync.Mutex
 	sources sources
 	absent  absent
 	runtime []registration
 	probes  map[string]*probe
 	// eager is set once every probe should start without being waited for.
-	eager   bool
-	current *Snapshot
+	eager bool
 }
 
 // Open reads the project's definitions. It starts no process: see ProbeAll and Await.
@@ -72,12 +83,8 @@ func (r *Registry) Close() {
 	r.probing.Wait()
 }
 
-// Snapshot returns the agents as they are now.
-func (r *Registry) Snapshot() *Snapshot {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.current
-}
+// Snapshot returns the agents as they are now. It never waits, not even for a reload.
+func (r *Registry) Snapshot() *Snapshot { return r.current.Load() }
 
 // Refresh looks for each program again, in case it has been installed, upgraded or removed, and
 // starts another attempt at each help page that could not be read.
@@ -89,15 +96,15 @@ func (r *Registry) Refresh() {
 
 // publish rebuilds the agents. The caller holds r.mu.
 func (r *Registry) publish() *Snapshot {
-	previous := r.current
-	r.current = newBuilder(r, r.sources).snapshot(r.withRuntime(r.sources.definitions))
+	next := newBuilder(r, r.sources).snapshot(r.withRuntime(r.sources.definitions))
+	previous := r.current.Swap(next)
 	if r.eager {
-		r.start(r.current.unprobed...)
+		r.start(next.unprobed...)
 	}
 	if previous != nil {
 		close(previous.stale)
 	}
-	return r.current
+	return next
 }
 
 // Snapshot is the registry at one moment. It is immutable.

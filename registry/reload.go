@@ -31,7 +31,11 @@ func (r *Registry) reload(stamp uint64) bool {
 		r.publish()
 		return true
 	}
-	next.holdSettings(r.absent.settings(old.config))
+	var waiting []string
+	next.config, waiting = holdSettings(r.absent.settings(old.config), next.config)
+	if len(waiting) > 0 {
+		next.problems = append(next.problems, warning(next.config.Path, "the change to "+quoteKeys(waiting)+" needs a restart of the server"))
+	}
 	next.definitions = r.vet(next, r.withRuntime(old.definitions))
 	if next.config.Path != "" {
 		r.runtime = slices.DeleteFunc(r.runtime, func(g registration) bool {
@@ -51,25 +55,6 @@ func isEmptyFile(path string) bool {
 
 func warning(file, message string) config.Problem {
 	return config.Problem{Position: config.Position{File: file}, Message: message, Warning: true}
-}
-
-// holdSettings keeps the server-wide settings in force, except where the file tightens them.
-func (s *sources) holdSettings(old *config.Config) {
-	held := *s.config
-	held.Limits, held.Knowledge = old.Limits, old.Knowledge
-	held.Security.AllowedCommands = slices.DeleteFunc(slices.Clone(held.Security.AllowedCommands), func(command string) bool {
-		return !slices.Contains(old.Security.AllowedCommands, command)
-	})
-	held.Security.DangerousFlags = slices.Concat(held.Security.DangerousFlags, missingFrom(held.Security.DangerousFlags, old.Security.DangerousFlags))
-	if keys := setKeys(map[string]bool{
-		"limits":    held.Limits != s.config.Limits,
-		"knowledge": !reflect.DeepEqual(held.Knowledge, s.config.Knowledge),
-		"security": len(held.Security.AllowedCommands) != len(s.config.Security.AllowedCommands) ||
-			len(held.Security.DangerousFlags) != len(s.config.Security.DangerousFlags),
-	}); keys != "" {
-		s.problems = append(s.problems, warning(held.Path, fmt.Sprintf("the change to %s needs a restart of the server", keys)))
-	}
-	s.config = &held
 }
 
 // vet returns next's definitions, with the one in force in place of each that would widen rights

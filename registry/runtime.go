@@ -12,7 +12,7 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 )
 
-// Request is a calling model's wish for a new tool.
+// Request is what a calling model asks register_cli_tool to add.
 type Request struct {
 	Command      string   `json:"command"`
 	Alias        string   `json:"alias"`
@@ -41,7 +41,10 @@ type registration struct {
 func (g registration) is(name string) bool { return strings.EqualFold(g.entry.ToolName(), name) }
 
 func (g registration) defines(name string) bool {
-	return g.is(name) || len(g.entry.Subcommands) > 0 &&
+	if g.is(name) {
+		return true
+	}
+	return len(g.entry.Subcommands) > 0 &&
 		slices.ContainsFunc(define(fromRuntime, g.entry), func(d definition) bool { return nameKey(d.name) == nameKey(name) })
 }
 
@@ -70,6 +73,8 @@ func (r *Registry) Register(ctx context.Context, req Request) ([]*Agent, error) 
 	definitions := define(fromRuntime, entry)
 	var trial *Snapshot
 	r.waitFor(ctx, func(*Snapshot) (probes []*probe) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
 		trial = newBuilder(r, r.sources).snapshot(definitions)
 		for _, agent := range trial.Agents {
 			probes = append(probes, agent.awaited...)
@@ -128,9 +133,7 @@ func (r *Registry) admit(req Request) (config.Entry, error) {
 		Command: command, Alias: strings.TrimSpace(req.Alias), Description: req.Description,
 		SystemPrompt: req.SystemPrompt, Model: strings.TrimSpace(req.Model), Subcommands: req.Subcommands,
 	}
-	if providers.ProfileName(entry) != "" {
-		entry.Access = cmp.Or(r.opts.Access, config.ReadOnly)
-	}
+	entry.Access = r.registeredAccess(entry)
 	if req.Persist {
 		if err := r.checkPersist(); err != nil {
 			return config.Entry{}, err
@@ -148,12 +151,20 @@ func (r *Registry) admit(req Request) (config.Entry, error) {
 	return entry, nil
 }
 
+// registeredAccess returns the access that an entry gets when a calling model registers it.
+func (r *Registry) registeredAccess(entry config.Entry) config.Access {
+	if providers.ProfileName(entry) == "" {
+		return ""
+	}
+	return cmp.Or(r.opts.Access, config.ReadOnly)
+}
+
 // mayRegister compares whole command lines: allowing a program does not allow arguments with it.
 func (r *Registry) mayRegister(command []string) bool {
 	allowed := slices.Concat(providers.Known(), r.opts.AllowRegister, r.sources.config.Security.AllowedCommands)
 	return slices.ContainsFunc(allowed, func(line string) bool {
 		words, err := config.ParseCommand(line)
-		return strings.TrimSpace(line) == "*" || err == nil && slices.Equal(words, command)
+		return strings.TrimSpace(line) == "*" || (err == nil && slices.Equal(words, command))
 	})
 }
 
@@ -163,7 +174,7 @@ func (r *Registry) checkNames(entry config.Entry) error {
 		if isFixedName(d.name, true) {
 			return fmt.Errorf("%q is the name of one of the server's own tools; choose another alias", d.name)
 		}
-		holder, taken := r.current.byName[nameKey(d.name)]
+		holder, taken := r.Snapshot().byName[nameKey(d.name)]
 		if taken && (holder.Origin != fromRuntime || r.registered(d.name) != replaced) {
 			return fmt.Errorf("the name %q is taken by %s; choose another alias", d.name, holder.whereDefined())
 		}
@@ -190,7 +201,7 @@ func (r *Registry) Unregister(ctx context.Context, name string, persist bool) ([
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	agent, err := r.current.Find(name)
+	agent, err := r.Snapshot().Find(name)
 	if err == nil && agent.Origin != fromRuntime {
 		return nil, fmt.Errorf("%s comes from %s, and only what was registered at runtime can be unregistered; a person can remove it there",
 			agent.Name, agent.whereDefined())

@@ -11,60 +11,158 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 )
 
+// A rule judges a change to one field of a [config.Entry].
+type rule struct {
+	// key is the field's name in the config.
+	key string
+	// widens reports whether the change lets the tool do more. It is asked only if the field changed.
+	widens func(change) bool
+}
+
+// harmless is the rule of a field that can neither run nor open anything.
+var harmless = rule{widens: func(change) bool { return false }}
+
+func anyChange(change) bool { return true }
+
+// entryRules holds the rule of each field of a [config.Entry]. Any change to a field that is not
+// listed counts as widening.
+var entryRules = map[string]rule{
+	"Position":      harmless,
+	"Problems":      harmless,
+	"Alias":         harmless,
+	"Tool":          harmless,
+	"Description":   harmless,
+	"Disabled":      harmless,
+	"ReplacePrompt": harmless,
+	"Model":         harmless,
+	"Timeout":       harmless,
+	"ResumeSession": harmless,
+	"Fallback":      harmless, // a fallback with more access is skipped
+	"Warm":          harmless,
+	"Context":       harmless,
+	"MCPConfig":     harmless, // what the file holds is in MCPServers
+	"Subcommands":   harmless, // each is a tool of its own, and is judged as one
+	"Access":        harmless, // the level that results from all the keys is compared instead
+
+	"Command":      {"command", anyChange},
+	"ProviderType": {"providerType", anyChange},
+	"Profile":      {"profile", anyChange},
+	"Args":         {"args", anyChange},
+	"DefaultArgs":  {"defaultArgs", anyChange},
+	"Env":          {"env", anyChange},
+	"MCPServers":   {"mcpConfig", anyChange},
+
+	"SystemPrompt":     {"systemPrompt", change.unwrapsProgram},
+	"SystemPromptFile": {"systemPromptFile", change.readsPersonaOutside},
+	"Expose":           {"expose", change.exposesMore},
+	"Cwd":              {"cwd", change.leavesFolder},
+	"ResourceDirs":     {"resourceDirs", change.addsOutsideFolder},
+	"AllowedTools":     {"allowedTools", change.allowsMore},
+	"DisallowedTools":  {"disallowedTools", change.deniesLess},
+	"Worktree":         {"isolation", func(c change) bool { return !c.now.Worktree }},
+}
+
+// change is two versions of one entry.
+type change struct {
+	was, now config.Entry
+	// served is the tool that was made.
+	served *Agent
+	root   string
+	// blocksFlags reports that the config lists dangerous flags.
+	blocksFlags bool
+}
+
 // widens names the keys by which next could do more than old, or returns "". A new agent, whose
 // old has no name, may have what register_cli_tool would give it.
 func (r *Registry) widens(b *builder, old, next definition) string {
-	was, now := old.entry, next.entry
 	if old.name == "" {
-		if !r.mayRegister(now.Command) {
+		if !r.mayRegister(next.entry.Command) {
 			return `"command"`
 		}
-		was = config.Entry{Command: now.Command, Subcommands: now.Subcommands}
-		if providers.ProfileName(was) != "" {
-			was.Access = cmp.Or(r.opts.Access, config.ReadOnly)
-		}
-		old = definition{name: next.name, entry: was, sub: next.sub}
+		entry := config.Entry{Command: next.entry.Command}
+		entry.Access = r.registeredAccess(entry)
+		old = definition{name: next.name, entry: entry, sub: next.sub}
 	}
-	wasDir, nowDir := cmp.Or(was.Cwd, r.opts.Root), cmp.Or(now.Cwd, r.opts.Root)
-	agent := b.agent(old)
-	// An ordinary program without a list already takes every flag, unless some are blocked.
-	allFlags := agent.Tool != nil && was.Expose == nil && len(b.sources.config.Security.DangerousFlags) == 0
-	// A persona is what makes an agent of a program whose help does not, and without one it takes any flag.
-	inferred := agent.Provider != nil && was.ProviderType == config.ProviderAuto && providers.ProfileName(was) == ""
-	if keys := setKeys(map[string]bool{
-		"command":      !slices.Equal(was.Command, now.Command),
-		"subcommands":  !slices.Equal(old.sub, next.sub),
-		"providerType": was.ProviderType != now.ProviderType,
-		"profile":      was.Profile != now.Profile,
-		"args":         !slices.Equal(was.Args, now.Args),
-		"defaultArgs":  len(was.DefaultArgs)+len(now.DefaultArgs) > 0 && !reflect.DeepEqual(was.DefaultArgs, now.DefaultArgs),
-		"env":          len(was.Env)+len(now.Env) > 0 && !reflect.DeepEqual(was.Env, now.Env),
-		"mcpConfig":    !reflect.DeepEqual(was.MCPServers, now.MCPServers),
-		"systemPrompt": inferred && was.SystemPrompt != "" && now.SystemPrompt == "",
-		"expose":       !allFlags && len(missingFrom(was.Expose, now.Expose)) > 0 || was.Expose != nil && now.Expose == nil && providers.ProfileName(now) == "",
-		"cwd":          !within(wasDir, nowDir),
-		"resourceDirs": slices.ContainsFunc(missingFrom(was.ResourceDirs, now.ResourceDirs), func(dir string) bool { return !within(wasDir, dir) }),
-		"systemPromptFile": now.SystemPromptFile != "" && now.SystemPromptFile != was.SystemPromptFile &&
-			!within(r.opts.Root, now.SystemPromptFile),
-		"allowedTools":    grantsMore(was.AllowedTools, now.AllowedTools),
-		"disallowedTools": len(missingFrom(now.DisallowedTools, was.DisallowedTools)) > 0,
-		"isolation":       was.Worktree && !now.Worktree,
-	}); keys != "" {
-		return keys
+	c := change{
+		was: old.entry, now: next.entry, served: b.agent(old), root: r.opts.Root,
+		blocksFlags: len(b.sources.config.Security.DangerousFlags) > 0,
 	}
-	before, after := agent.Access, b.agent(next).Access
-	if before == "" {
-		before = config.ReadOnly
+	keys := c.widenedKeys(entryRules)
+	if !slices.Equal(old.sub, next.sub) {
+		keys = append(keys, "subcommands")
 	}
-	if after.Exceeds(before) {
-		return `"access"`
+	if len(keys) == 0 && b.agent(next).Access.Exceeds(cmp.Or(c.served.Access, config.ReadOnly)) {
+		keys = append(keys, "access")
 	}
-	return ""
+	return quoteKeys(keys)
 }
 
-// grantsMore reports whether a tool list gained something that a comparison of access levels
+func (c change) widenedKeys(rules map[string]rule) []string {
+	var keys []string
+	for _, field := range changedFields(c.was, c.now) {
+		rule, listed := rules[field]
+		switch {
+		case !listed:
+			keys = append(keys, keyOf(field))
+		case rule.widens(c):
+			keys = append(keys, rule.key)
+		}
+	}
+	return keys
+}
+
+// changedFields names the fields in which two structs differ. An empty list differs from none,
+// since it can mean "allow nothing".
+func changedFields[T any](a, b T) []string {
+	var names []string
+	other := reflect.ValueOf(b)
+	for field, value := range reflect.ValueOf(a).Fields() {
+		if !reflect.DeepEqual(value.Interface(), other.FieldByIndex(field.Index).Interface()) {
+			names = append(names, field.Name)
+		}
+	}
+	return names
+}
+
+// keyOf returns the config key that a field is named after.
+func keyOf(field string) string { return strings.ToLower(field[:1]) + field[1:] }
+
+// unwrapsProgram reports whether the persona is gone that made an agent of a program whose help
+// does not. Without one the program takes any flag.
+func (c change) unwrapsProgram() bool {
+	inferred := c.served.Provider != nil && c.was.ProviderType == config.ProviderAuto && providers.ProfileName(c.was) == ""
+	return inferred && c.now.SystemPrompt == ""
+}
+
+func (c change) readsPersonaOutside() bool {
+	return c.now.SystemPromptFile != "" && !within(c.root, c.now.SystemPromptFile)
+}
+
+// exposesMore reports whether callers may set a flag that they could not. An ordinary program
+// without a list takes every flag that is not blocked.
+func (c change) exposesMore() bool {
+	if c.now.Expose == nil {
+		return providers.ProfileName(c.now) == ""
+	}
+	tookEveryFlag := c.served.Tool != nil && c.was.Expose == nil && !c.blocksFlags
+	return !tookEveryFlag && len(missingFrom(c.was.Expose, c.now.Expose)) > 0
+}
+
+func (c change) leavesFolder() bool { return !within(c.served.Dir, cmp.Or(c.now.Cwd, c.root)) }
+
+func (c change) addsOutsideFolder() bool {
+	added := missingFrom(c.was.ResourceDirs, c.now.ResourceDirs)
+	return slices.ContainsFunc(added, func(dir string) bool { return !within(c.served.Dir, dir) })
+}
+
+func (c change) deniesLess() bool {
+	return len(missingFrom(c.now.DisallowedTools, c.was.DisallowedTools)) > 0
+}
+
+// allowsMore reports whether the tool list gained something that a comparison of access levels
 // would miss. Without a list, an agent has neither the web nor MCP servers for certain.
-func grantsMore(was, now []string) bool {
+func (c change) allowsMore() bool {
+	was, now := c.was.AllowedTools, c.now.AllowedTools
 	if was != nil {
 		return now == nil || len(missingFrom(was, now)) > 0
 	}
@@ -72,6 +170,25 @@ func grantsMore(was, now []string) bool {
 		tool = strings.ToLower(tool)
 		return strings.HasPrefix(tool, "web") || strings.HasPrefix(tool, "mcp") || strings.Contains(tool, "(")
 	})
+}
+
+// holdSettings returns the config to serve once next has been read, and the keys whose change has to
+// wait for a restart. Every setting stays as it is in old unless it is taken from next here.
+func holdSettings(old, next *config.Config) (held *config.Config, waiting []string) {
+	held = new(*old)
+	held.Path, held.Problems = next.Path, next.Problems
+	held.Tools, held.AgentDirs = next.Tools, next.AgentDirs // their entries are judged one by one
+
+	was, now := old.Security, next.Security
+	held.Security.AllowedCommands = slices.DeleteFunc(slices.Clone(now.AllowedCommands), func(command string) bool {
+		return !slices.Contains(was.AllowedCommands, command)
+	})
+	held.Security.DangerousFlags = slices.Concat(now.DangerousFlags, missingFrom(now.DangerousFlags, was.DangerousFlags))
+
+	for _, field := range changedFields(*held, *next) {
+		waiting = append(waiting, keyOf(field))
+	}
+	return held, waiting
 }
 
 // within reports whether path is dir or lies below it, once links are resolved.

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/suggest"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
 
 // agent reads an agent file by restating it as an entry of the config. It reports false for a
@@ -19,11 +19,15 @@ func (c *checker) agent(text, defaultCommand string) (Entry, bool) {
 		return c.brokenAgent(defaultCommand), true
 	}
 	lines := strings.Split(text, "\n")
-	start, end := frontMatter(lines)
+	start, end := textfile.FrontMatter(lines)
 	if start < 0 {
 		return Entry{}, false
 	}
-	fields := c.fields(lines[start+1:cmp.Or(max(end, 0), len(lines))], start+2)
+	front := lines[start+1:]
+	if end >= 0 {
+		front = lines[start+1 : end]
+	}
+	fields := c.fields(front, start+2)
 	if !slices.ContainsFunc(fields, func(f *field) bool { return matters(f.key) }) {
 		return Entry{}, false
 	}
@@ -85,7 +89,9 @@ func agentPrompt(body []string, notesFirst bool) string {
 	first := true
 	for i, line := range body {
 		label, rest, ok := strings.Cut(line, ":")
-		if ok && (first && suggest.Fold(label) == "systemprompt" || notesFirst && strings.EqualFold(strings.TrimSpace(label), "system-prompt")) {
+		opensBody := first && suggest.Fold(label) == "systemprompt"
+		followsNotes := notesFirst && strings.EqualFold(strings.TrimSpace(label), "system-prompt")
+		if ok && (opensBody || followsNotes) {
 			return strings.TrimSpace(rest + "\n" + strings.Join(body[i+1:], "\n"))
 		}
 		first = first && strings.TrimSpace(line) == ""
@@ -117,10 +123,13 @@ func (c *checker) addField(n *node, f *field) {
 	default:
 		value = c.fieldValue(f, entrySchema().Properties[key])
 	}
-	if value != nil {
-		if value.key = key; c.adapt(value) {
-			n.children = append(n.children, value)
-		}
+	if value == nil {
+		return
+	}
+	value.key = key
+	keep := c.adapt(value)
+	if keep {
+		n.children = append(n.children, value)
 	}
 }
 
@@ -135,9 +144,6 @@ func (c *checker) toolList(f *field, key string) *node {
 	}
 	// Joining first mends a pattern that YAML cut at its comma.
 	text := strings.Join(n.strings(), ", ")
-	if slices.Contains([]string{"all", "alltools"}, suggest.Fold(text)) {
-		text = "*"
-	}
 	if _, isBool := n.value.(bool); !isBool {
 		n.setList(toolNames(unquote(text)))
 	}

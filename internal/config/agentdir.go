@@ -101,7 +101,7 @@ func fencedAgent(lines []string) int {
 		return -1
 	}
 	inside := lines[fence+1:]
-	start, end := frontMatter(inside)
+	start, end := textfile.FrontMatter(inside)
 	if end < 0 {
 		return -1
 	}

@@ -12,7 +12,6 @@ import (
 var agentKeys = sync.OnceValue(func() map[string]string {
 	keys := map[string]string{
 		"name": "alias", "agentname": "alias", "tools": "allowedTools", "prompttype": "systemPromptMode",
-		"resourcedir": "resourceDirs",
 	}
 	for key := range entrySchema().Properties {
 		keys[suggest.Fold(key)] = key
@@ -67,7 +66,8 @@ func asksReadOnly(f *field) bool {
 
 // unknownField reports a key that we do not read, if it may have been meant for us.
 func (c *checker) unknownField(f *field) {
-	switch folded := suggest.Fold(f.key); {
+	folded := suggest.Fold(f.key)
+	switch {
 	case folded == "readonly" || folded == "permissionmode" || isDecoration(f.key):
 		checkSwallowed(f, c.warn)
 	case folded == "optional":
@@ -96,14 +96,15 @@ func checkSwallowed(f *field, report func(line int, format string, args ...any))
 	block := f.isBlock()
 	for i, line := range f.more {
 		nested := indentOf(line) > f.indent
-		if quoted[i] || nested && block {
+		if quoted[i] || (nested && block) {
 			continue
 		}
 		key, _, hasColon := strings.Cut(strings.TrimLeft(line, " -*"), ":")
 		if !nested {
 			key, _, _ = strings.Cut(key, " ")
 		}
-		if key = strings.Trim(key, `*"' `); (hasColon || !nested) && nearRestriction(key) != "" {
+		key = strings.Trim(key, `*"' `)
+		if (hasColon || !nested) && nearRestriction(key) != "" {
 			report(f.line+i+1, "%q would be ignored under %q; if it is a setting, start a line with it and a colon", key, f.key)
 		}
 	}

@@ -1,5 +1,9 @@
 // Package config reads, validates and edits ai-tools.json, and reads markdown agent files.
-// Both come out as the same Entry.
+//
+// Both kinds of file become a tree of values with their line numbers, which is checked against
+// schema.json and read into the same [Entry]. A mistake is a [Problem] on the entry or section that
+// holds it, and spares the rest. What might be a mistyped restriction makes its entry unavailable,
+// so no slip gives an agent more rights. The package starts no program.
 package config
 
 import (

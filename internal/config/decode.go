@@ -52,7 +52,6 @@ func (c *checker) entry(n *node, root string) Entry {
 		SystemPrompt:    w.SystemPrompt,
 		ReplacePrompt:   w.SystemPromptMode == "replace",
 		Profile:         w.Profile,
-		Args:            w.Args,
 		Expose:          w.Expose,
 		Subcommands:     w.Subcommands,
 		Model:           w.Model,
@@ -65,6 +64,9 @@ func (c *checker) entry(n *node, root string) Entry {
 	}
 	if w.ProviderType != "cli-auto" {
 		e.ProviderType = ProviderType(w.ProviderType)
+	}
+	if len(w.Args) > 0 {
+		e.Args = w.Args
 	}
 	c.checkPatterns(n.lineOf("allowedTools"), e.AllowedTools)
 	c.checkPatterns(n.lineOf("disallowedTools"), e.DisallowedTools)
@@ -105,9 +107,13 @@ func variantReader(key string) func(*checker, *Entry, *node) {
 	return nil
 }
 
-// checkPatterns refuses a pattern with no tool, and one left open, which takes in the tools after it.
+// checkPatterns refuses what would not deny the tools that it seems to: the word "all", a pattern
+// with no tool, and one left open, which takes in the tools after it.
 func (c *checker) checkPatterns(line int, tools []string) {
 	for _, tool := range tools {
+		if slices.Contains([]string{"all", "alltools"}, suggest.Fold(tool)) {
+			c.fail(line, `%q is not a tool; write "*" for every tool`, tool)
+		}
 		if strings.HasPrefix(tool, "(") || strings.Count(tool, "(") > strings.Count(tool, ")") {
 			c.fail(line, "check the brackets of %.60q; a tool with a pattern is written as Bash(git log:*)", tool)
 		}
@@ -128,7 +134,8 @@ func expandWildcards(e *Entry) {
 func (c *checker) readPaths(e *Entry, n *node, w writtenEntry, root string) {
 	var err error
 	if w.Cwd != "" {
-		if e.Cwd, err = resolveFolder(c.dir, w.Cwd); err != nil {
+		e.Cwd, err = resolveFolder(c.dir, w.Cwd)
+		if err != nil {
 			c.fail(n.lineOf("cwd"), "the working folder %q %v", w.Cwd, err)
 		}
 	}
@@ -146,9 +153,11 @@ func (c *checker) readPaths(e *Entry, n *node, w writtenEntry, root string) {
 	if w.SystemPrompt != "" {
 		c.fail(line, `there is both a system prompt and a "systemPromptFile"; keep one of the two`)
 	}
-	if e.SystemPromptFile, e.SystemPrompt, err = resolveFile(c.dir, w.SystemPromptFile); err != nil {
+	path, text, err := resolveFile(c.dir, w.SystemPromptFile)
+	e.SystemPromptFile, e.SystemPrompt = path, strings.TrimSpace(unixLines(text))
+	if err != nil {
 		c.fail(line, "the system prompt file %q %v", w.SystemPromptFile, err)
-	} else if e.SystemPrompt = strings.TrimSpace(unixLines(e.SystemPrompt)); e.SystemPrompt == "" {
+	} else if e.SystemPrompt == "" {
 		c.warn(line, "the system prompt file %q is empty", w.SystemPromptFile)
 	}
 }
@@ -163,7 +172,8 @@ func (c *checker) readCommand(e *Entry, n *node) {
 			c.fail(n.line, "the command %q %v", line, errEscape)
 		}
 		var err error
-		if words, err = ParseCommand(line); err != nil {
+		words, err = ParseCommand(line)
+		if err != nil {
 			c.fail(n.line, "%v", err)
 			return
 		}
@@ -203,7 +213,8 @@ func (c *checker) readDefaultArgs(e *Entry, n *node) {
 			continue
 		}
 		model, ok := flag.value.(string)
-		switch model = strings.TrimSpace(model); {
+		model = strings.TrimSpace(model)
+		switch {
 		case !ok:
 			c.fail(flag.line, "the model must be text in quotes, not %s", flag.describe())
 		case e.Model != "" && e.Model != model:
@@ -215,7 +226,9 @@ func (c *checker) readDefaultArgs(e *Entry, n *node) {
 }
 
 func (c *checker) readEnv(e *Entry, n *node) {
-	e.Env = make(map[string]*string, len(n.children))
+	if len(n.children) > 0 {
+		e.Env = make(map[string]*string, len(n.children))
+	}
 	for _, variable := range n.children {
 		if variable.key == "" || strings.ContainsAny(variable.key, "=\x00") {
 			c.fail(variable.line, "%q cannot be the name of an environment variable", variable.key)

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 
@@ -20,27 +19,8 @@ type field struct {
 	more  []string
 	// unfinished marks a value that starts in a way that calls for more lines.
 	unfinished bool
-}
-
-// isRule reports whether line opens or closes a front matter.
-func isRule(line string) bool {
-	line = strings.TrimRightFunc(line, unicode.IsSpace)
-	return len(line) >= 3 && strings.Trim(line, "-") == ""
-}
-
-// frontMatter returns the indexes of the two rules around a file's front matter. start is -1 if
-// the file has none, and end is -1 if it is never closed.
-func frontMatter(lines []string) (start, end int) {
-	start = slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" })
-	if start < 0 || !isRule(strings.TrimSpace(lines[start])) {
-		return -1, -1
-	}
-	for end = start + 1; end < len(lines); end++ {
-		if isRule(strings.TrimPrefix(lines[end], lines[start][:indentOf(lines[start])])) {
-			return start, end
-		}
-	}
-	return start, -1
+	// equalsSign marks "key = value", which is refused so that it cannot pass for prose.
+	equalsSign bool
 }
 
 func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
@@ -55,10 +35,15 @@ func (c *checker) fields(lines []string, number int) []*field {
 		line = strings.ReplaceAll(line, "\u00a0", " ")
 		line = strings.ReplaceAll(line[:indentOf(line)], "\t", "    ") + line[indentOf(line):]
 		next, isKey := keyLine(line)
-		switch text := strings.TrimSpace(line); {
+		text := strings.TrimSpace(line)
+		switch {
 		case isKey && (current == nil || current.endsAt(next, quoted[i])):
 			next.line = number + i
-			if current = next; suggest.Fold(next.key) == "optional" && next.isEmpty() {
+			if next.equalsSign {
+				c.fail(next.line, "write a colon after %q, not =", next.key)
+			}
+			current = next
+			if suggest.Fold(next.key) == "optional" && next.isEmpty() {
 				current = nil
 			} else {
 				all = append(all, next)
@@ -87,7 +72,7 @@ func keyLine(line string) (*field, bool) {
 	if !wellFormed && !matters(key) {
 		return nil, false
 	}
-	f := &field{key: key, indent: indentOf(line), value: strings.TrimSpace(value)}
+	f := &field{key: key, indent: indentOf(line), value: strings.TrimSpace(value), equalsSign: line[separator] == '='}
 	f.unfinished = f.isEmpty() || f.isBlock() || leavesOpen(f.value)
 	return f, true
 }

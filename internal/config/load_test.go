@@ -149,9 +149,7 @@ func TestAsPeopleSaveIt(t *testing.T) {
 		"commas and comments":          strings.Replace(clean, "}]", ", /* c */},],", 1),
 		"colours of a saved help page": strings.Replace(clean, `"command"`, `"description": "\u001b[0m", "command"`, 1),
 		"case and spaces":              `{"Tools ": [{" COMMAND": " x ", "system_prompt": "é", "Access": "ReadOnly "}]}`,
-		"TypeScript": `{"$schema": "./schema.json", "version": "1.0", "security": {"enableValidation": true, "enableAuditLog": true,
-			"enableGeminiValidation": false, "enableRotation": true, "maxArgumentLength": 1000, "maxPromptLogLength": 200, "maxLogSize": 10,
-			"maxRotatedLogs": 5, "shellSpecialChars": [";"], "pathTraversalPatterns": ["../"]},
+		"TypeScript": `{"$schema": "./schema.json", "version": "1.0", 
 			"tools": [{"command": "x", "systemPrompt": "é", "access": "read-only", "enabled": true, "providerType": "cli-auto", "parserStrategy": "gnu", "version": "0.25.2"}]}`,
 	} {
 		t.Run(name, func(t *testing.T) { same(t, load(t, root, text), want) })
@@ -196,8 +194,9 @@ func TestBadEntrySparesTheOthers(t *testing.T) {
 		`"cwd": "C:\temp"`:                   `the working folder "C:\temp" holds a control character`,
 		`"systemPromptFile": "absent"`:       `the system prompt file "absent" does not exist`,
 		`"mcpConfig": {"a": {}}`:             `the MCP server "a" needs a "command" or a "url"`,
-		`"env": {"A=B": "c"}`:                `"A=B" cannot be the name`,
-		`"env": {"a/b": []}`:                 `"env": a~1b: expected string`,
+		`"mcpConfig": {"servers": {"a": {"command": "a"}}}`: `the MCP server "servers" needs a "command" or a "url"`,
+		`"env": {"A=B": "c"}`:                               `"A=B" cannot be the name`,
+		`"env": {"a/b": []}`:                                `"env": a~1b: expected string`,
 
 		`"mcpConfig": {"a": {"command": "a", "disabled_tools": ["x"]}}`: `"disabled_tools" is not supported`,
 		`"mcpConfig": {"a": {"command": "a", "includeTools": []}}`:      `"includeTools" is not supported`,
@@ -220,6 +219,14 @@ func TestMistakesOutsideEntries(t *testing.T) {
 	mentions(t, cfg.Problems[0], `did you mean "limits"?`)
 	same(t, []bool{cfg.Problems[0].Warning, cfg.Problems[1].Warning}, []bool{true, false})
 	same(t, cfg.Limits, Limits{Concurrency: 8, Warm: 3, Depth: 3})
+}
+
+func TestUnknownSecurityKeyLeavesTheOthersInForce(t *testing.T) {
+	cfg := load(t, t.TempDir(), `{"tools": [{"command": "a"}],
+		"security": {"enableAuditLog": true, "shellSpecialChars": [";"], "allowedCommands": ["git"], "dangerousFlags": ["--force"]}}`)
+	same(t, cfg.Security, Security{AllowedCommands: []string{"git"}, DangerousFlags: []string{"--force"}})
+	mentions(t, cfg.Problems, `unknown key "enableAuditLog" is ignored`)
+	same(t, anyError(cfg.Problems) || cfg.Tools[0].Broken(), false)
 }
 
 func TestSecurityFailsClosed(t *testing.T) {

@@ -34,14 +34,12 @@ func (c *checker) readMCPConfig(e *Entry, n *node, cwd string) {
 }
 
 func (c *checker) mcpServers(n *node) map[string]MCPServer {
-	for _, wrapper := range []string{"mcpServers", "servers"} {
-		if inner := n.child(wrapper); inner != nil && inner.child("command") == nil && inner.child("url") == nil {
-			if n = inner; n.kind != object {
-				c.fail(n.line, "%q must be an object in { }, not %s", n.key, n.describe())
-				return nil
-			}
-			break
+	if inner := n.child("mcpServers"); inner != nil && inner.child("command") == nil && inner.child("url") == nil {
+		if inner.kind != object {
+			c.fail(inner.line, "%q must be an object in { }, not %s", inner.key, inner.describe())
+			return nil
 		}
+		n = inner
 	}
 	servers := make(map[string]MCPServer, len(n.children))
 	for _, member := range n.children {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -80,6 +81,27 @@ func Decode(data []byte) (string, error) {
 func IsFence(line string) bool {
 	line = strings.TrimSpace(line)
 	return strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~")
+}
+
+// FrontMatter returns the indexes of the two lines of dashes around the front matter that starts a
+// text. start is -1 if there is none, and end is -1 if it is never closed.
+func FrontMatter(lines []string) (start, end int) {
+	start = slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" })
+	if start < 0 {
+		return -1, -1
+	}
+	dashes := strings.TrimSpace(lines[start])
+	if len(dashes) < 3 || strings.Trim(dashes, "-") != "" {
+		return -1, -1
+	}
+	indent, _, _ := strings.Cut(lines[start], "-")
+	for end = start + 1; end < len(lines); end++ {
+		line := strings.TrimPrefix(lines[end], indent)
+		if strings.HasPrefix(line, "---") && strings.Trim(strings.TrimSpace(line), "-") == "" {
+			return start, end
+		}
+	}
+	return start, -1
 }
 
 // WriteAtomic replaces the file at path, so that a reader sees all of the old content or all of
