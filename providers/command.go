@@ -1,7 +1,9 @@
 package providers
 
 import (
+	"cmp"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -11,15 +13,21 @@ import (
 // Known returns the names of the built-in profiles, sorted.
 func Known() []string { return slices.Sorted(maps.Keys(profiles())) }
 
-// Preferred returns the one of the installed CLIs that best suits a read-only reviewer.
+// Preferred returns the one of the installed CLIs that best suits a read-only reviewer. installed
+// must not be empty.
 func Preferred(installed []string) string {
-	order := []string{"claude", "codex", "gemini", "qwen", "opencode", "aider", "ollama"}
-	return order[max(0, slices.IndexFunc(order, func(name string) bool { return slices.Contains(installed, name) }))]
+	return slices.MinFunc(installed, func(a, b string) int { return cmp.Compare(profiles()[a].Rank, profiles()[b].Rank) })
 }
 
 // InstructionFiles returns the names of the files that the CLIs load as standing instructions.
 func InstructionFiles() []string {
-	return []string{"AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", "QWEN.md", "QWEN.local.md"}
+	var names []string
+	for _, name := range fromEveryProfile(func(p *profile) []string { return p.Instructions }) {
+		if path.Ext(name) == ".md" {
+			names = append(names, path.Base(name))
+		}
+	}
+	return unique(names)
 }
 
 // ProfileName returns the built-in profile that drives e, or "" if none does.
@@ -42,7 +50,7 @@ func ProfileName(e config.Entry) string {
 func Command(e config.Entry, getenv func(string) string) []string {
 	command, _ := splitCommand(e)
 	if name := ProfileName(e); name != "" && command[0] == name {
-		if variable := profiles()[name]().ExecutableEnv; variable != "" {
+		if variable := profiles()[name].ExecutableEnv; variable != "" {
 			if path := strings.TrimSpace(getenv(variable)); path != "" {
 				return []string{path}
 			}
@@ -54,7 +62,7 @@ func Command(e config.Entry, getenv func(string) string) []string {
 // HelpSubcommand returns the subcommand whose help lists the flags that e's profile uses.
 func HelpSubcommand(e config.Entry) []string {
 	if name := ProfileName(e); name != "" {
-		return slices.Clone(profiles()[name]().Subcommand)
+		return slices.Clone(profiles()[name].Subcommand)
 	}
 	return nil
 }
@@ -105,10 +113,5 @@ func wrappedOptions(command []string, cli string) []option {
 // clientMarkers returns the variables by which a CLI would take itself for a child of the client
 // that launched us, and refuse to start or join that client's session.
 func clientMarkers() []string {
-	return []string{
-		"CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SSE_PORT", "CLAUDE_CODE_SESSION_ID", "CLAUDE_PROJECT_DIR",
-		"GEMINI_CLI", "GEMINI_CLI_IDE_SERVER_PORT", "GEMINI_CLI_IDE_WORKSPACE_PATH",
-		"QWEN_CODE", "QWEN_CODE_SESSION_ID", "QWEN_CODE_IDE_SERVER_PORT", "QWEN_CODE_IDE_WORKSPACE_PATH",
-		"CODEX_THREAD_ID", "OPENCODE", "OPENCODE_PID", "OPENCODE_CLIENT",
-	}
+	return fromEveryProfile(func(p *profile) []string { return p.ClientMarkers })
 }

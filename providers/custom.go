@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 )
 
@@ -29,10 +30,10 @@ func (p *Provider) uses(placeholder string) bool {
 }
 
 func (p *Provider) bindCustom() error {
-	p.profile, p.access = &profile{}, config.Unrestricted
+	p.profile, p.access = &profile{}, agent.Unrestricted
 	var key string
 	switch e := p.entry; {
-	case e.Access != "" && config.Full.Exceeds(e.Access):
+	case e.Access != "" && agent.Full.Exceeds(e.Access):
 		key = fmt.Sprintf("access %q", e.Access)
 	case e.AllowedTools != nil:
 		key = "allowedTools"
@@ -44,7 +45,7 @@ func (p *Provider) bindCustom() error {
 	if key != "" {
 		return fmt.Errorf("%s has no built-in profile, so %s cannot be enforced; remove it, or name a profile", p.name, key)
 	}
-	if limit := p.setting.MaxAccess; limit != "" && config.Full.Exceeds(limit) {
+	if limit := p.setting.MaxAccess; limit != "" && agent.Full.Exceeds(limit) {
 		return fmt.Errorf("%s cannot be restricted, and agents here are limited to %s", p.name, limit)
 	}
 	p.warnOfUnusedModel()
@@ -52,15 +53,14 @@ func (p *Provider) bindCustom() error {
 }
 
 func (p *Provider) bindACP() error {
-	p.profile = &profile{Warm: &warmMode{Protocol: protocolACP, CarriesMCP: true, Instructions: InstructionFiles()}}
+	p.profile = &profile{Instructions: InstructionFiles(), Warm: &warmMode{Protocol: protocolACP}}
 	if p.entry.AllowedTools != nil || len(p.entry.DisallowedTools) > 0 {
 		return errors.New("an ACP agent has no tool list that we could enforce; use access in place of allowedTools and disallowedTools")
 	}
 	if p.uses("{prompt}") || p.uses("{promptFile}") {
 		return errors.New("an ACP agent gets its prompt over the protocol; remove {prompt} and {promptFile} from args")
 	}
-	r, _, err := p.resolve(nil)
-	p.access, p.warnings = r.level, r.warnings
+	err := p.bindRights()
 	p.warnOfUnusedModel()
 	return err
 }
@@ -83,10 +83,10 @@ func (p *Provider) personaAhead() string {
 func (d *draft) fromTemplate() error {
 	d.values["systemPrompt"] = d.entry.SystemPrompt
 	if d.entry.ProviderType == config.ProviderCustom {
-		if images := imagesOf(d.req); len(images) > 0 {
+		if images := d.turn.images(); len(images) > 0 {
 			return d.refuseImage(images[0])
 		}
-		text := compose(d.personaAhead(), d.req.History, d.req)
+		text := d.turn.compose(d.personaAhead())
 		d.values["prompt"] = text
 		if d.uses("{promptFile}") {
 			d.values["promptFile"] = d.file("prompt.md", text)

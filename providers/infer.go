@@ -98,13 +98,13 @@ func nonInteractiveFlag(help *helpparse.Help) string {
 	described := ""
 	for _, flag := range help.Flags {
 		text := strings.Join(flag.Names, " ") + " " + flag.Description
-		if flag.TakesValue || mentionsAny(text, "approv", "allow", "permission", "yes", "yolo", "trust", "force", "confirm") {
+		if flag.TakesValue || containsAny(text, "approv", "allow", "permission", "yes", "yolo", "trust", "force", "confirm") {
 			continue
 		}
 		if name := nameAmong(flag, "print", "non-interactive", "no-interactive", "noninteractive", "headless", "batch"); name != "" {
 			return name
 		}
-		if described == "" && mentionsAny(flag.Description, "run non-interactive", "run in non-interactive", "non-interactive mode:") {
+		if described == "" && containsAny(flag.Description, "run non-interactive", "run in non-interactive", "non-interactive mode:") {
 			described = flag.Names[0]
 		}
 	}
@@ -115,11 +115,6 @@ func nonInteractiveFlag(help *helpparse.Help) string {
 func isTerminalPrompt(help *helpparse.Help, name string) bool {
 	return slices.ContainsFunc(help.Flags, func(flag helpparse.Flag) bool {
 		return slices.Contains(flag.Names, name) &&
-			mentionsAny(flag.Description, "password", "prefix", "prompt string", "input prompt", "new prompt", "shell prompt", "display", "show")
+			containsAny(flag.Description, "password", "prefix", "prompt string", "input prompt", "new prompt", "shell prompt", "display", "show")
 	})
-}
-
-func mentionsAny(text string, words ...string) bool {
-	text = strings.ToLower(text)
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }

@@ -2,6 +2,7 @@ package providers
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -9,7 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/transcript"
 )
 
 // peer plays the process at the other end of a link.
@@ -32,18 +35,18 @@ func openLink(t *testing.T, provider *Provider, answer func(p peer, line string)
 	}()
 	kill = func() { _, _ = fromLink.Close(), toLink.Close() }
 	t.Cleanup(kill)
-	link = provider.NewLink("/project", Host{}, provider.NewTranscript(Request{}, nil, nil))
+	link, _ = turnOf(t, provider, request{Dir: "/project"}).NewLink(Host{})
 	if err := errors.Join(link.Open(t.Context(), stdin, stdout), link.Prepare(t.Context())); err != nil {
 		t.Fatal(err)
 	}
 	return link, kill
 }
 
-func linkTurn(t *testing.T, link *Link, req Request) (Outcome, error) {
-	req.Dir = "/project"
-	transcript := link.provider.NewTranscript(req, nil, nil)
-	err := link.Turn(t.Context(), transcript)
-	return transcript.Outcome(nil), err
+func linkTurn(t *testing.T, link *Link, req request) (outcome, error) {
+	req.Dir = cmp.Or(req.Dir, "/project")
+	r := turnOf(t, link.template.provider, req).Record(Host{}, nil, nil)
+	err := link.Turn(t.Context(), r)
+	return outcomeOf(r.Result(nil)), err
 }
 
 // acpAgent answers all but prompts by itself.
@@ -53,7 +56,7 @@ func acpAgent(loads bool, prompted func(p peer, line string) (reply string)) fun
 			ID     json.RawMessage
 			Method string
 		}
-		parseEvent([]byte(line), &request)
+		transcript.Parse([]byte(line), &request)
 		reply := `"result":{"sessionId":"s1"}`
 		switch request.Method {
 		case "initialize":
@@ -83,16 +86,16 @@ func TestACPConversations(t *testing.T) {
 	provider := bind(t, "agent", entry{ProviderType: config.ProviderACP, SystemPrompt: "You are Quill"}, Setting{})
 
 	loading, _ := openLink(t, provider, acpAgent(true, echoPrompt))
-	first, _ := linkTurn(t, loading, Request{Prompt: "one"})
-	second, _ := linkTurn(t, loading, Request{Prompt: "/two", Resume: first.Session})
+	first, _ := linkTurn(t, loading, request{Prompt: "one"})
+	second, _ := linkTurn(t, loading, request{Prompt: "/two", Session: first.Session})
 	contains(t, first.Answer, `You are Quill\n\none`)
 	contains(t, second.Answer, `"Message:\n/two"`)
-	if first.Session != "s1" || strings.Contains(second.Answer, "replayed") || second.Usage != (Usage{3, 2, 0}) {
+	if !strings.HasPrefix(first.Session, "s1") || strings.Contains(second.Answer, "replayed") || second.Usage != (used(3, 2, 0)) {
 		t.Errorf("first %+v\nsecond %+v", first, second)
 	}
 
 	forgetful, _ := openLink(t, provider, acpAgent(false, echoPrompt))
-	replayed, _ := linkTurn(t, forgetful, Request{Prompt: "two", History: []Exchange{{"apricot", "noted"}}})
+	replayed, _ := linkTurn(t, forgetful, request{Prompt: "two", History: []agent.Exchange{{Prompt: "apricot", Answer: "noted"}}})
 	if contains(t, replayed.Answer, "You are Quill", "apricot"); replayed.Session != "" {
 		t.Errorf("session %q could not be loaded again", replayed.Session)
 	}
@@ -100,18 +103,18 @@ func TestACPConversations(t *testing.T) {
 
 func TestACPPermissionsFollowAccess(t *testing.T) {
 	for _, test := range []struct {
-		access           config.Access
+		access           agent.Access
 		kind, path, want string
 	}{
-		{config.ReadOnly, "read", "a.go", "yes"},
-		{config.ReadOnly, "read", "../a.go", "no"},
-		{config.ReadOnly, "edit", "a.go", "no"},
-		{config.ReadOnly, "switch_mode", "", "no"},
-		{config.Edit, "edit", "a.go", "yes"},
-		{config.Edit, "edit", "", "no"},
-		{config.Edit, "delete", "sub/../.git/config", "no"},
-		{config.Edit, "execute", "", "no"},
-		{config.Full, "execute", "", "yes"},
+		{agent.ReadOnly, "read", "a.go", "yes"},
+		{agent.ReadOnly, "read", "../a.go", "no"},
+		{agent.ReadOnly, "edit", "a.go", "no"},
+		{agent.ReadOnly, "switch_mode", "", "no"},
+		{agent.Edit, "edit", "a.go", "yes"},
+		{agent.Edit, "edit", "", "no"},
+		{agent.Edit, "delete", "sub/../.git/config", "no"},
+		{agent.Edit, "execute", "", "no"},
+		{agent.Full, "execute", "", "yes"},
 	} {
 		provider := bind(t, "agent", entry{ProviderType: config.ProviderACP, Access: test.access}, Setting{})
 		link, _ := openLink(t, provider, acpAgent(false, func(p peer, _ string) string {
@@ -120,7 +123,7 @@ func TestACPPermissionsFollowAccess(t *testing.T) {
 			p.in.Scan()
 			return echoPrompt(p, p.in.Text())
 		}))
-		out, _ := linkTurn(t, link, Request{})
+		out, _ := linkTurn(t, link, request{})
 		if !strings.Contains(out.Answer, `"optionId":"`+test.want+`"`) || (len(out.Denied) == 1) != (test.want == "no") {
 			t.Errorf("%+v: answered %s, denied %v", test, out.Answer, out.Denied)
 		}
@@ -134,7 +137,7 @@ func TestACPSurvivesABurstAndReportsAnError(t *testing.T) {
 		}
 		return `"error":{"code":429,"message":"slow down"}`
 	}))
-	if out, _ := linkTurn(t, link, Request{}); len(out.Answer) != 5000 || out.Failure.Cause != CauseRateLimit {
+	if out, _ := linkTurn(t, link, request{}); len(out.Answer) != 5000 || out.Failure.Cause != agent.CauseRateLimit {
 		t.Errorf("%d bytes, failure %+v", len(out.Answer), out.Failure)
 	}
 }
@@ -163,14 +166,14 @@ func TestLinkSaysWhetherATurnWasSent(t *testing.T) {
 		p.out.Close()
 		return endTurn
 	})
-	for cli, agent := range map[string]func(peer, string){"claude": dyingStream, "gemini": dying} {
-		link, _ := openLink(t, bind(t, cli, entry{}, Setting{}), agent)
-		if out, err := linkTurn(t, link, Request{Prompt: "hi"}); err == nil || errors.Is(err, ErrNotSent) || out.Answer != "half" || out.Failure == nil {
+	for cli, process := range map[string]func(peer, string){"claude": dyingStream, "gemini": dying} {
+		link, _ := openLink(t, bind(t, cli, entry{}, Setting{}), process)
+		if out, err := linkTurn(t, link, request{Prompt: "hi"}); err == nil || errors.Is(err, ErrNotSent) || out.Answer != "half" || out.Failure == nil {
 			t.Errorf("%s died in the turn: %v, %+v", cli, err, out)
 		}
-		link, kill := openLink(t, bind(t, cli, entry{}, Setting{}), agent)
+		link, kill := openLink(t, bind(t, cli, entry{}, Setting{}), process)
 		kill()
-		if _, err := linkTurn(t, link, Request{Prompt: "hi"}); !errors.Is(err, ErrNotSent) {
+		if _, err := linkTurn(t, link, request{Prompt: "hi"}); !errors.Is(err, ErrNotSent) {
 			t.Errorf("%s died before the turn: %v", cli, err)
 		}
 	}
@@ -180,8 +183,8 @@ func TestLinkRefusesAProgramThatTakesTheGreetingForAPrompt(t *testing.T) {
 	stdout, toLink := io.Pipe()
 	defer toLink.Close()
 	provider := bind(t, "claude", entry{}, Setting{})
-	link := provider.NewLink("/project", Host{}, provider.NewTranscript(Request{}, nil, nil))
-	stdin := writerFunc(func([]byte) { fmt.Fprintln(toLink, `{"type":"result","result":"Hello","session_id":"s1"}`) })
+	link, _ := turnOf(t, provider, request{}).NewLink(Host{})
+	stdin := transcript.WriterFunc(func([]byte) { fmt.Fprintln(toLink, `{"type":"result","result":"Hello","session_id":"s1"}`) })
 	if err := link.Open(t.Context(), stdin, stdout); err == nil {
 		t.Error("a result was taken for the answer to a control request")
 	}
@@ -189,7 +192,7 @@ func TestLinkRefusesAProgramThatTakesTheGreetingForAPrompt(t *testing.T) {
 
 func TestLinkHearsAResultTooLongToHold(t *testing.T) {
 	piece := strings.Repeat("語\"\\\x7f.", 1000)
-	answer := strings.Repeat(piece, maxLine/len(piece)+1)
+	answer := strings.Repeat(piece, transcript.MaxLine/len(piece)+1)
 	for _, streamed := range []bool{true, false} {
 		link, _ := openLink(t, bind(t, "claude", entry{}, Setting{}), streamAgent(func(p peer) {
 			for i := 0; streamed && i < len(answer); i += len(piece) {
@@ -198,10 +201,10 @@ func TestLinkHearsAResultTooLongToHold(t *testing.T) {
 			p.say(`{"result":%s,"usage":{"output_tokens":2},"type":"result"}`, quote(answer))
 			p.out.Close()
 		}))
-		out, err := linkTurn(t, link, Request{Prompt: "hi"})
-		whole := len(out.Answer) == len(answer)/7*6 // less the control character
-		if err != nil || out.Failure != nil || out.Usage.OutputTokens != 2 || whole != streamed || out.Truncated == streamed {
-			t.Errorf("streamed %v: %v, %v, %+v, %d bytes, truncated: %v", streamed, err, out.Failure, out.Usage, len(out.Answer), out.Truncated)
+		out, err := linkTurn(t, link, request{Prompt: "hi"})
+		whole := out.Answer == answer
+		if err != nil || out.Failure != nil || out.Usage.OutputTokens != 2 || whole != streamed {
+			t.Errorf("streamed %v: %v, %v, %+v, %d bytes", streamed, err, out.Failure, out.Usage, len(out.Answer))
 		}
 	}
 }
@@ -212,11 +215,10 @@ func TestACPDoesNotTakeABrokenPipeForTheAgentsAnswer(t *testing.T) {
 	fromLink, stdin := io.Pipe()
 	fromLink.Close()
 	provider := bind(t, "agent", entry{ProviderType: config.ProviderACP}, Setting{})
-	greeting := provider.NewTranscript(Request{}, nil, nil)
-	link := provider.NewLink("/project", Host{}, greeting)
+	link, greeting := turnOf(t, provider, request{}).NewLink(Host{})
 	fmt.Fprint(link.Stderr(), "unknown option")
 	if err := link.Open(t.Context(), stdin, stdout); err == nil {
 		t.Fatal("the link opened")
 	}
-	contains(t, greeting.Outcome(new(2)).Failure.Message, "unknown option")
+	contains(t, outcomeOf(greeting.Result(new(2))).Failure.Message, "unknown option")
 }

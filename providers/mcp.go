@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 )
 
@@ -32,7 +33,8 @@ func (p *Provider) mcpServers(host Host) ([]namedServer, error) {
 		secrets := func(values map[string]string) map[string]string {
 			values = maps.Clone(values)
 			for key, value := range values {
-				if values[key] = expand(value); host.Redact {
+				values[key] = expand(value)
+				if host.Redact {
 					values[key] = "***"
 				}
 			}
@@ -62,7 +64,7 @@ type mcpFile[Server any] struct {
 
 // allowOnlyNamedServers keeps gemini and qwen from starting MCP servers that the entry does not name.
 func (d *draft) allowOnlyNamedServers() {
-	names := servers(d.rights.allow)
+	names := agent.Servers(d.rights.Allow)
 	if len(names) == 0 {
 		names = []string{"none"}
 	}

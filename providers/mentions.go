@@ -2,10 +2,10 @@ package providers
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
 )
 
 // escapeMentions puts a backslash before each @path that names a file in one of the folders.
@@ -23,23 +23,6 @@ func escapeMentions(text string, folders []string, host Host) string {
 		b.WriteByte('@')
 		text = after
 	}
-}
-
-// imagePath matches what ollama takes for the path of a file to attach, wherever that file is.
-var imagePath = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:[a-zA-Z]:)?(?:\.?/|\\)[\S ]+?\.(?i:jpe?g|png|webp)\b`)
-})
-
-// escapeImagePaths puts a backslash before the extension of each such path that may name a file.
-// One with backslashes may, whatever it looks like, since the CLI drops some of them.
-func escapeImagePaths(text, dir string, host Host) string {
-	return imagePath().ReplaceAllStringFunc(text, func(path string) string {
-		if !strings.Contains(path, `\`) && !host.exists(path) && !host.exists(dir+"/"+path) {
-			return path
-		}
-		dot := strings.LastIndexByte(path, '.')
-		return path[:dot] + `\` + path[dot:]
-	})
 }
 
 // mentionEnds holds the characters at which the CLIs end an @path.
@@ -85,6 +68,6 @@ func namesFile(path string, folders []string, host Host) bool {
 		if !filepath.IsAbs(path) {
 			full = filepath.Join(folder, path)
 		}
-		return within(folder, full) && host.exists(full)
+		return paths.Within(folder, full) && host.exists(full)
 	})
 }

@@ -3,6 +3,8 @@ package providers
 import (
 	"slices"
 	"strings"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 )
 
 // option is a flag followed by its values, or bare words that no flag comes before.
@@ -24,7 +26,7 @@ func parseOptions(words []string) []option {
 }
 
 // optionsOf returns rendered flags as options, one for each time that a flag is repeated.
-func optionsOf(flags []Flag) []option {
+func optionsOf(flags []agent.Flag) []option {
 	var options []option
 	for _, f := range flags {
 		for i, word := range f.Argv {

@@ -10,33 +10,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 )
-
-// Host is all that a plan knows of the machine. Its functions may be nil.
-type Host struct {
-	// Scratch is the private folder that the plan's files will be written to.
-	Scratch string
-	// LookupEnv reads the environment that the CLI will have.
-	LookupEnv func(name string) (string, bool)
-	Exists    func(path string) bool
-	// Port is a free one on loopback, and Password a new one, for a linked CLI that serves HTTP too.
-	Port     int
-	Password string
-	// Redact hides the secrets of MCP servers, for a plan that is only shown.
-	Redact bool
-}
-
-func (h Host) lookupEnv(name string) (string, bool) {
-	if h.LookupEnv == nil {
-		return "", false
-	}
-	return h.LookupEnv(name)
-}
-
-func (h Host) exists(path string) bool { return h.Exists != nil && h.Exists(path) }
 
 // Plan is what to run.
 type Plan struct {
@@ -48,15 +25,18 @@ type Plan struct {
 	Stdin string
 	// Files maps paths below Host.Scratch to their content.
 	Files map[string]string
+	// ExitsUnflushed reports that the CLI may exit before a pipe has taken all of its output.
+	ExitsUnflushed bool
 }
 
 // draft is a plan in the making.
 type draft struct {
 	*Provider
 	Plan
-	req    Request
+	turn   *Turn
+	req    agent.Request
 	host   Host
-	rights rights
+	rights agent.Rights
 	// values fills the profile's placeholders.
 	values map[string]string
 	// required flags win over the entry's own; preferred ones give way.
@@ -67,31 +47,24 @@ type draft struct {
 	replacesPrompt bool
 }
 
-const (
-	sampleUUID = "00000000-0000-4000-8000-000000000000"
-	// maxInlinePersona leaves room for the other arguments in Windows' 32,767 characters.
-	maxInlinePersona = 24_000
-)
+// maxInlinePersona leaves room for the other arguments in Windows' 32,767 characters.
+const maxInlinePersona = 24_000
 
-// Plan returns the process that carries out req and exits. If req NeedsLink, it returns the
-// process to link to. The same arguments always give the same plan.
-func (p *Provider) Plan(req Request, host Host) (Plan, error) {
-	return p.plan(req, host, p.NeedsLink(req))
-}
+// Plan returns the process that carries out the turn and exits. If the turn's route needs a link,
+// it returns the process to link to. The same turn and host always give the same plan.
+func (t *Turn) Plan(host Host) (Plan, error) { return t.plan(host, t.Route().NeedsLink) }
 
-// LinkPlan returns the process that serves requests like req over a Link.
-func (p *Provider) LinkPlan(req Request, host Host) (Plan, error) { return p.plan(req, host, true) }
+// LinkPlan returns the process that serves turns like t over a [Link].
+func (t *Turn) LinkPlan(host Host) (Plan, error) { return t.plan(host, true) }
 
-func (p *Provider) plan(req Request, host Host, linked bool) (Plan, error) {
-	d := &draft{Provider: p, req: req, host: host, dirs: slices.Clone(p.entry.ResourceDirs)}
-	d.Plan = Plan{Env: map[string]string{}, Files: map[string]string{}, Unset: clientMarkers()}
-	if req.Dir != "" {
-		d.Env["PWD"] = req.Dir // some CLIs believe it over their real folder
+func (t *Turn) plan(host Host, linked bool) (Plan, error) {
+	p := t.provider
+	d := &draft{Provider: p, turn: t, req: t.req, host: host, rights: t.grant.Rights, dirs: slices.Clone(p.entry.ResourceDirs)}
+	d.Plan = Plan{Env: map[string]string{}, Files: map[string]string{}, Unset: clientMarkers(), ExitsUnflushed: p.profile.ExitsUnflushed}
+	if t.req.Dir != "" {
+		d.Env["PWD"] = t.req.Dir // some CLIs believe it over their real folder
 	}
-	if err := p.checkRequest(req); err != nil {
-		return Plan{}, err
-	}
-	d.values = map[string]string{"model": cmp.Or(req.Model, p.model)}
+	d.values = map[string]string{"model": t.model}
 	var err error
 	if p.entry.ProviderType == config.ProviderAuto {
 		err = d.fromProfile(linked)
@@ -104,40 +77,24 @@ func (p *Provider) plan(req Request, host Host, linked bool) (Plan, error) {
 	return d.Plan, checkArgs(d.Args, runtime.GOOS)
 }
 
-// checkRequest keeps a caller's values from being read as anything else.
-func (p *Provider) checkRequest(req Request) error {
-	if model := cmp.Or(req.Model, p.model); strings.HasPrefix(model, "-") || strings.ContainsFunc(model, unicode.IsControl) {
-		return fmt.Errorf("%q is not the name of a model", model)
-	}
-	if id, _ := splitSession(req.Resume); id != "" && p.Resumes() {
-		if strings.HasPrefix(id, "-") || strings.ContainsFunc(id, unicode.IsSpace) || p.profile.UUIDSessions && !isUUID(id) {
-			return &Failure{CauseUnknownSession, fmt.Sprintf("%q is not a conversation of %s; start a new one", id, p.name)}
+// profileFlags returns the flags that the profile passes for the turn, without the entry's own.
+func (t *Turn) profileFlags() []string {
+	bare := *t
+	bare.grant.options = nil
+	plan, _ := bare.Plan(Host{Redact: true}) // a turn that cannot be planned passes no flags
+	var flags []string
+	for _, o := range parseOptions(plan.Args) {
+		if o.name() != "" {
+			flags = append(flags, o.name())
 		}
 	}
-	return nil
-}
-
-func isUUID(id string) bool {
-	return strings.Map(func(c rune) rune {
-		if unicode.Is(unicode.ASCII_Hex_Digit, c) {
-			return '0'
-		}
-		return c
-	}, id) == "00000000-0000-0000-0000-000000000000"
+	return unique(flags)
 }
 
 func (d *draft) fromProfile(linked bool) error {
-	var theirs []option
-	var err error
-	if d.rights, theirs, err = d.resolve(d.req.Flags); err != nil {
-		return err
-	}
-	dialect := dialectOf(d.profile.Rights)
-	if err := dialect.check(d.Provider, &d.rights); err != nil {
-		return fmt.Errorf("%s cannot enforce %w", d.name, err)
-	}
-	d.values["name"], d.values["scratch"] = cmp.Or(d.entry.Alias, d.name), d.host.Scratch
-	d.values["session"], _ = splitSession(d.req.Resume)
+	d.values["name"] = cmp.Or(d.entry.Alias, d.name)
+	d.values["scratch"] = d.host.Scratch
+	d.values["session"] = d.turn.session
 	maps.Copy(d.Env, d.profile.Env)
 	if d.req.FailFast {
 		maps.Copy(d.Env, d.profile.RetryNoticeEnv)
@@ -164,16 +121,20 @@ func (d *draft) fromProfile(linked bool) error {
 		}
 		last = slices.Concat(fillAll(d.values, d.profile.Resume), images, fillAll(d.values, d.profile.Last))
 	}
-	if err := dialect.state(d); err != nil {
-		return err
+	if restrict := d.profile.driver.restrict; restrict != nil {
+		if err := restrict(d); err != nil {
+			return err
+		}
 	}
 	if d.profile.DirFlag != "" {
 		for _, dir := range d.dirs {
 			d.require(d.profile.DirFlag, dir)
 		}
 	}
-	required := append(fillAll(d.values, flags...), d.required...)
-	merged := d.profile.merge(theirs, d.wrapped, required, append(fillAll(d.values, preferred...), d.preferred...))
+	omitted := func(o option) bool { return slices.Contains(d.turn.omitted, o.name()) }
+	required := slices.DeleteFunc(append(fillAll(d.values, flags...), d.required...), omitted)
+	wished := slices.DeleteFunc(append(fillAll(d.values, preferred...), d.preferred...), omitted)
+	merged := d.profile.merge(d.turn.grant.options, d.wrapped, required, wished)
 	d.Args = slices.Concat(subcommand, merged, slices.Concat(last...))
 	return nil
 }
@@ -251,9 +212,28 @@ func checkArgs(args []string, goos string) error {
 		if strings.Contains(arg, "\x00") {
 			return fmt.Errorf("an argument cannot hold a NUL character; %s", advice)
 		}
-		if total += len(arg) + 1; len(arg) > each || total > all {
+		total += len(arg) + 1
+		if len(arg) > each || total > all {
 			return fmt.Errorf("an argument of %d bytes is too long for this system's command line; shorten it, or %s", len(arg), advice)
 		}
 	}
 	return nil
+}
+
+// natives returns the CLI's own names for a tool. One that we do not know is passed as written.
+func (d *draft) natives(tool string) []string {
+	if slices.Contains(agent.Tools(), tool) {
+		return d.profile.Tools[tool]
+	}
+	return []string{tool}
+}
+
+func unique(names []string) []string {
+	var kept []string
+	for _, name := range names {
+		if !slices.Contains(kept, name) {
+			kept = append(kept, name)
+		}
+	}
+	return kept
 }

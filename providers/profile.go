@@ -2,14 +2,17 @@ package providers
 
 import (
 	"bytes"
+	"cmp"
 	"embed"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 )
 
 //go:embed profiles/*.json
@@ -22,9 +25,25 @@ type profile struct {
 	Install, SignIn, Unreachable string
 	// ExecutableEnv names a variable that says where the program is.
 	ExecutableEnv string
-	DefaultAccess config.Access
-	// Decoder and Rights name the Go code that reads the output and that states the permissions.
-	Decoder, Rights string
+	DefaultAccess agent.Access
+	// Driver names the Go code that states the rights and reads the output. See [drivers].
+	Driver string
+	// Rank orders the CLIs by how well they suit a read-only reviewer, from 1 on.
+	Rank int
+
+	// Keys names the variables that may hold the CLI's key, the usual one first.
+	Keys []string
+	// ClientMarkers names the variables that the CLI sets for its children. We remove them, or an
+	// agent would take itself for a child of the client that launched us.
+	ClientMarkers []string
+	// Instructions names the files and folders of standing instructions, below the agent's folder,
+	// its parents and the home folder.
+	Instructions []string
+	// Protected names the files and folders, in lower case, in which a project can make the CLI
+	// run a command. No editing agent may write them, whichever CLI it runs on.
+	Protected []string
+	// ExitsUnflushed reports that the CLI may exit before a pipe has taken all of its output.
+	ExitsUnflushed bool
 
 	// Subcommand starts the arguments and Last ends them.
 	Subcommand, Last []string
@@ -51,24 +70,30 @@ type profile struct {
 	// DirFlag opens one more folder to the agent.
 	DirFlag string
 	// Persona lists the ways into the system role. Without one, the persona goes ahead of the prompt.
-	Persona struct{ Append, Replace, AppendInline, ReplaceInline *personaRoute }
+	Persona struct {
+		Append, Replace, AppendInline, ReplaceInline *personaRoute
+		// Expands is a regular expression for the ${placeholders} that the CLI replaces in a persona.
+		Expands string
+	}
 
 	// CommandMarks holds the first characters that would make a prompt a command.
 	CommandMarks string
 	// Mentions reports that the CLI replaces @path with the file.
 	Mentions bool
-	// ReadsImagePaths reports that it attaches any image whose path it finds in a prompt.
-	ReadsImagePaths bool
-	// Images go as a "block" of the message, a "mention" in it, by "flag", or only over a "link".
+	// Images says how an image is attached. By is empty for a CLI that takes none.
 	Images struct {
 		By   string
 		Flag []string
 	}
 
-	// Tools maps Claude's tool names to the CLI's own.
+	// Tools maps the common tool names to the CLI's own.
 	Tools map[string][]string
-	// Refusals and UnknownSession are lower-case phrases of the CLI's errors.
-	Refusals       []string
+	// Refusals holds lower-case phrases by which the CLI refuses a tool call. DenyRuleNotices holds
+	// those among them that blame a deny rule.
+	Refusals, DenyRuleNotices []string
+	// Sandboxes reports that the refusals come from a sandbox, which full access goes without.
+	Sandboxes bool
+	// UnknownSession is a lower-case phrase of the error for a conversation that the CLI lacks.
 	UnknownSession string
 	// RetryNotice marks a line of stderr that announces another try at a failed request.
 	RetryNotice string
@@ -76,16 +101,33 @@ type profile struct {
 	RetryNoticeEnv map[string]string
 	// ExitCauses maps exit codes to the HTTP status that they stand for.
 	ExitCauses map[int]int
-	// Totals is "tokens" or "cost" if the CLI reports that for the whole conversation, not the turn.
-	Totals string
 
 	// Spellings groups flags that mean the same or exclude each other.
 	Spellings [][]string
-	// Repeatable flags add up. Unlisted ones work although the help omits them.
-	Repeatable, Unlisted []string
-	Widening             []widening
-	Warm                 *warmMode
+	// Repeatable flags add up. Unlisted ones work although the help omits them. Optional ones are
+	// left out for a version of the CLI that lacks them, so none may be a restriction.
+	Repeatable, Unlisted, Optional []string
+	Widening                       []widening
+	Warm                           *warmMode
+
+	driver driver
+	// invalid says why the profile cannot be used.
+	invalid error
 }
+
+// The ways to attach an image.
+const (
+	imagesByBlock   = "block"   // in a stream-json message
+	imagesByMention = "mention" // as an @path in the prompt
+	imagesByFlag    = "flag"
+	imagesByLink    = "link" // only over a [Link]
+)
+
+// The protocols of a [Link].
+const (
+	protocolStreamJSON = "stream-json"
+	protocolACP        = "acp"
+)
 
 // personaRoute is a flag, or a variable that names the persona's file. With neither, the code that
 // states the permissions passes the file on.
@@ -96,7 +138,6 @@ type personaRoute struct {
 
 // warmMode is how a CLI is run for many turns.
 type warmMode struct {
-	// Protocol is "stream-json" or "acp".
 	Protocol   string
 	Subcommand []string
 	Flags      [][]string
@@ -106,33 +147,81 @@ type warmMode struct {
 	CarriesMCP bool
 	// RetriesInSilence reports that this mode prints no RetryNotice.
 	RetriesInSilence bool
-	// Omits names what this mode leaves unreported: "unknown tools" or "earlier steps".
-	Omits string
 	// Tolerates lists the flags of an entry that mean the same in this mode.
 	Tolerates []string
-	// Instructions and Settings are read once, below the agent's folder, its parents and the home folder.
-	Instructions, Settings []string
+	// Settings names the files that are read once, in the same folders as the instructions.
+	Settings []string
 }
 
-// profiles holds a loader for each built-in profile, so that only those in use are parsed.
-var profiles = sync.OnceValue(func() map[string]func() *profile {
-	files, _ := profileFiles.ReadDir("profiles") // embedded, so it cannot fail
-	loaders := make(map[string]func() *profile, len(files))
+// profiles returns the built-in profiles by name.
+var profiles = sync.OnceValue(func() map[string]*profile {
+	files, _ := profileFiles.ReadDir("profiles") // the files are embedded, so reading cannot fail
+	byName := make(map[string]*profile, len(files))
 	for _, f := range files {
-		loaders[strings.TrimSuffix(f.Name(), ".json")] = sync.OnceValue(func() *profile { return parseProfile(f.Name()) })
+		data, _ := profileFiles.ReadFile("profiles/" + f.Name())
+		byName[strings.TrimSuffix(f.Name(), ".json")] = parseProfile(data)
 	}
-	return loaders
+	return byName
 })
 
-func parseProfile(file string) *profile {
-	data, _ := profileFiles.ReadFile("profiles/" + file)
+// parseProfile marks a profile as invalid if it has any key or value that is not known, since
+// ignoring one could drop a restriction.
+func parseProfile(data []byte) *profile {
 	dec := json.NewDecoder(bytes.NewReader(data))
 	dec.DisallowUnknownFields()
-	var p profile
-	if err := dec.Decode(&p); err != nil {
-		panic(fmt.Sprintf("built-in profile %s: %v", file, err))
+	p := &profile{}
+	p.invalid = dec.Decode(p)
+	if p.invalid == nil {
+		p.invalid = p.validate()
 	}
-	return &p
+	p.driver = drivers()[p.Driver]
+	return p
+}
+
+func (p *profile) validate() error {
+	levels := []agent.Access{agent.ReadOnly, agent.Edit, agent.Full}
+	problems := []error{
+		oneOf("driver", p.Driver, slices.Sorted(maps.Keys(drivers()))...),
+		oneOf("defaultAccess", cmp.Or(p.DefaultAccess, agent.ReadOnly), levels...),
+		oneOf("images.by", p.Images.By, "", imagesByBlock, imagesByMention, imagesByFlag, imagesByLink),
+	}
+	if p.Warm != nil {
+		problems = append(problems, oneOf("warm.protocol", p.Warm.Protocol, protocolStreamJSON, protocolACP))
+	}
+	for tool := range p.Tools {
+		problems = append(problems, oneOf("tools", tool, agent.Tools()...))
+	}
+	for _, w := range p.Widening {
+		problems = append(problems, oneOf("widening.effect", w.Effect, setsLevel, addsTools, listsTools, escapes, configures))
+		if w.Level != "" || (w.Effect == setsLevel && w.Values == nil) {
+			problems = append(problems, oneOf("widening.level", w.Level, levels...))
+		}
+		for _, level := range w.Values {
+			problems = append(problems, oneOf("widening.values", level, levels...))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func oneOf[S ~string](key string, value S, valid ...S) error {
+	if slices.Contains(valid, value) {
+		return nil
+	}
+	return fmt.Errorf("%s is %q, and must be one of %q", key, value, valid)
+}
+
+// fromEveryProfile joins one list of every profile, without repeats.
+func fromEveryProfile(list func(*profile) []string) []string {
+	var all []string
+	for _, name := range Known() {
+		all = append(all, list(profiles()[name])...)
+	}
+	return unique(all)
+}
+
+// optionalAmong returns those of the flags that may be left out.
+func (p *profile) optionalAmong(flags []string) []string {
+	return slices.DeleteFunc(slices.Clone(flags), func(flag string) bool { return !slices.Contains(p.Optional, flag) })
 }
 
 // family returns one name for all the spellings of a flag, its negation included.
@@ -155,7 +244,7 @@ func (p *profile) among(flag string, names []string) bool {
 	return slices.ContainsFunc(names, func(name string) bool { return p.family(name) == family })
 }
 
-// toolOf returns Claude's name for one of the CLI's tools, or "" if there is none.
+// toolOf returns the common name of one of the CLI's tools, or "" if there is none.
 func (p *profile) toolOf(native string) string {
 	for tool, natives := range p.Tools {
 		if slices.Contains(natives, native) {

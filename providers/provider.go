@@ -1,19 +1,24 @@
 // Package providers knows how to drive each agent CLI: which arguments carry a persona, a prompt
-// and a set of permissions, and how to read what comes back. It starts no process and opens no file.
+// and a set of rights, and how to read what comes back. It starts no process and writes no file.
 //
-// The facts about a CLI are data in profiles/. Bind checks an entry against them, Plan says what to
-// run for one turn, and a Transcript turns the output into an Outcome. A Link holds many turns with
-// one process. docs/providers.md says how to add a CLI.
+// The facts about a CLI are data, in profiles/NAME.json. What takes code is its driver, in NAME.go.
+// The other files serve every CLI alike, and never test for one by name.
+//
+// [Bind] checks an entry against its profile, resolves its rights and returns a [Provider].
+// [Provider.NewTurn] checks one request. [Turn.Plan] then says what to run, and [Turn.Record] turns
+// the output into events and a result. A [Link] holds many turns with one process.
 package providers
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/helpparse"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/suggest"
 )
@@ -21,11 +26,15 @@ import (
 // Setting is what the server adds to an entry.
 type Setting struct {
 	// DefaultAccess is for entries that set none, and MaxAccess caps all. Either may be empty.
-	DefaultAccess, MaxAccess config.Access
+	DefaultAccess, MaxAccess agent.Access
 	// Protected holds absolute paths that an editing agent may not write, beside .git and the CLIs' settings.
 	Protected []string
 	// Defaults holds the rendered defaultArgs, and Exposed the Names of the flags that callers may set.
-	Defaults, Exposed []Flag
+	Defaults, Exposed []agent.Flag
+	// Dir is the entry's folder in the user's own tree.
+	Dir string
+	// Help describes the installed CLI. It is nil if that is not known.
+	Help *helpparse.Help
 }
 
 // Provider drives the CLI of one entry. It is immutable, and safe for concurrent use.
@@ -41,9 +50,15 @@ type Provider struct {
 	options, wrapped []option
 	container        bool
 
-	model    string
-	access   config.Access
+	model string
+	// grant holds the entry's rights, and access the most that a caller's flags can make of them.
+	grant    grant
+	access   agent.Access
 	warnings []string
+	// protectedNames holds the names that the agent may not write, at any depth.
+	protectedNames []string
+	// unknownFlags holds the flags of the profile that the installed CLI's help does not list.
+	unknownFlags []string
 }
 
 // Bind returns the provider of a profile, custom or ACP entry. An error makes the entry unavailable.
@@ -53,10 +68,11 @@ func Bind(e config.Entry, s Setting) (*Provider, error) {
 	}
 	start, rest := splitCommand(e)
 	p := &Provider{name: programName(start[0]), entry: e, setting: s, model: e.Model, args: slices.Concat(rest, e.Args)}
+	p.protectedNames = protectedNames()
 	var err error
 	switch name := ProfileName(e); {
 	case name != "":
-		p.name, p.profile = name, profiles()[name]()
+		p.name, p.profile = name, profiles()[name]
 		err = p.bindProfile(start)
 	case e.ProviderType == config.ProviderCustom:
 		err = p.bindCustom()
@@ -73,6 +89,9 @@ func Bind(e config.Entry, s Setting) (*Provider, error) {
 }
 
 func (p *Provider) bindProfile(start []string) error {
+	if p.profile.invalid != nil {
+		return fmt.Errorf("the profile of %s is faulty: %w", p.name, p.profile.invalid)
+	}
 	if programName(start[0]) == "ssh" {
 		return fmt.Errorf("ssh hands its arguments to a shell, so it cannot carry %s's permissions; use providerType \"custom\"", p.name)
 	}
@@ -97,14 +116,16 @@ func (p *Provider) bindProfile(start []string) error {
 	for _, f := range p.setting.Exposed {
 		for _, name := range f.Names {
 			if w := p.profile.wideningOf(option{name}); w.Effect != "" {
-				reach := cmp.Or(w.Level, config.Full)
+				reach := cmp.Or(w.Level, agent.Full)
 				if err := p.permits(reach, "exposing "+name); err != nil {
 					return err
 				}
-				p.access = higher(p.access, reach)
+				p.access = agent.Higher(p.access, reach)
 			}
 		}
 	}
+	p.checkPersona()
+	p.checkHelp()
 	return nil
 }
 
@@ -126,22 +147,53 @@ func (p *Provider) takeArgs() {
 	}
 }
 
-// bindRights checks that the CLI can hold the agent to its rights.
 func (p *Provider) bindRights() error {
-	r, _, err := p.resolve(p.setting.Defaults)
+	g, err := p.resolve(p.setting.Defaults)
 	if err != nil {
 		return err
 	}
-	d := dialectOf(p.profile.Rights)
-	if p.container && (len(p.entry.MCPServers) > 0 || d.needsFiles && (!r.open || len(r.deny) > 0)) {
+	restricted := !g.Open || len(g.Deny) > 0
+	needsFiles := len(p.entry.MCPServers) > 0 || (restricted && p.profile.driver.restrictsByFile)
+	if p.container && needsFiles {
 		return fmt.Errorf("%s takes these settings from files and variables, which do not reach into a container; "+
 			`set "access": "full" with no tool lists and no mcpConfig, and let the container confine it`, p.name)
 	}
-	if err := d.check(p, &r); err != nil {
-		return fmt.Errorf("%s cannot enforce %w", p.name, err)
-	}
-	p.access, p.warnings = r.reach, append(p.warnings, r.warnings...)
+	p.grant, p.access = g, g.Reach
+	p.warnings = append(p.warnings, g.warnings...)
 	return nil
+}
+
+// checkPersona warns of what the CLI will replace in the persona.
+func (p *Provider) checkPersona() {
+	if p.profile.Persona.Expands == "" || !strings.Contains(p.entry.SystemPrompt, "${") {
+		return
+	}
+	if found := regexp.MustCompile(p.profile.Persona.Expands).FindAllString(p.entry.SystemPrompt, -1); found != nil {
+		p.warn("%s replaces %s in a persona with text of its own; to keep it as text, put a space after the $", p.name, strings.Join(unique(found), ", "))
+	}
+}
+
+// checkHelp finds the flags of the profile that the installed CLI's help does not list.
+func (p *Provider) checkHelp() {
+	help := p.setting.Help
+	if help == nil || len(help.Flags) == 0 {
+		return
+	}
+	sample := Turn{provider: p, req: agent.Request{Prompt: "-"}, grant: p.grant, model: "model", session: "session"}
+	var required []string
+	for _, name := range sample.profileFlags() {
+		listed := slices.ContainsFunc(help.Flags, func(f helpparse.Flag) bool { return p.profile.among(name, f.Names) })
+		if listed || slices.Contains(p.profile.Unlisted, name) {
+			continue
+		}
+		p.unknownFlags = append(p.unknownFlags, name)
+		if !slices.Contains(p.profile.Optional, name) {
+			required = append(required, name)
+		}
+	}
+	if len(required) > 0 {
+		p.warn("the installed %s does not list %s, which its profile uses; if calls fail, update it and agent-factory-mcp", p.name, strings.Join(required, ", "))
+	}
 }
 
 func isModelAlias(model string) bool {
@@ -159,7 +211,7 @@ func (p *Provider) Name() string { return p.name }
 func (p *Provider) InstallHint() string { return p.profile.Install }
 
 // Access returns the most that the agent can do, whatever flags a caller sets.
-func (p *Provider) Access() config.Access { return p.access }
+func (p *Provider) Access() agent.Access { return p.access }
 
 // Warnings returns what was left out of the entry, and why.
 func (p *Provider) Warnings() []string { return p.warnings }
@@ -171,26 +223,4 @@ func (p *Provider) Resumes() bool { return p.profile.Resume != nil }
 // TakesModel reports whether a Request may choose the model.
 func (p *Provider) TakesModel() bool {
 	return p.profile.Model != nil || p.profile.Models != nil || p.uses("{model}")
-}
-
-// Drift returns the flags that this agent is run with and that help does not list.
-func (p *Provider) Drift(help *helpparse.Help) []string {
-	if help == nil || len(help.Flags) == 0 || p.entry.ProviderType != config.ProviderAuto {
-		return nil
-	}
-	plain := *p
-	plain.options = nil
-	plan, err := plain.Plan(Request{Prompt: "-", Model: "model", Resume: sampleUUID}, Host{Redact: true})
-	if err != nil {
-		return nil
-	}
-	var missing []string
-	for _, o := range parseOptions(plan.Args) {
-		name := o.name()
-		listed := func(f helpparse.Flag) bool { return p.profile.among(name, f.Names) }
-		if name != "" && !slices.ContainsFunc(help.Flags, listed) && !slices.Contains(p.profile.Unlisted, name) && !slices.Contains(missing, name) {
-			missing = append(missing, name)
-		}
-	}
-	return missing
 }

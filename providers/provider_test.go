@@ -1,17 +1,29 @@
 package providers
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/agent-factory-mcp/agent-factory-mcp/helpparse"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 )
 
-type entry = config.Entry
+type (
+	entry   = config.Entry
+	request = agent.Request
+)
+
+func turnOf(t testing.TB, p *Provider, req request) *Turn {
+	t.Helper()
+	turn, err := p.NewTurn(req)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return turn
+}
 
 func words(line string) []string { return strings.Fields(line) }
 
@@ -35,42 +47,42 @@ func contains(t testing.TB, text string, phrases ...string) {
 }
 
 func TestAccess(t *testing.T) {
-	exposed := func(name string) Setting { return Setting{Exposed: []Flag{{Names: []string{name}}}} }
+	exposed := func(name string) Setting { return Setting{Exposed: []agent.Flag{{Names: []string{name}}}} }
 	for _, test := range []struct {
 		name, command string
 		entry         entry
 		setting       Setting
-		want          config.Access
+		want          agent.Access
 		warning       string
 	}{
-		{name: "default", command: "claude", want: config.ReadOnly},
-		{name: "the profile's default", command: "aider", want: config.Edit},
-		{name: "the server's default", command: "aider", setting: Setting{DefaultAccess: config.ReadOnly}, want: config.ReadOnly},
-		{name: "explicit", command: "qwen", entry: entry{Access: config.Edit}, setting: Setting{DefaultAccess: config.Full}, want: config.Edit},
-		{name: "a list grants", command: "claude", entry: entry{AllowedTools: words("Read multiedit")}, want: config.Edit},
-		{name: "a list beats the default", command: "codex", entry: entry{AllowedTools: words("Read Grep Glob")}, setting: Setting{DefaultAccess: config.Full}, want: config.ReadOnly},
-		{name: "a pattern", command: "gemini", entry: entry{AllowedTools: []string{"Bash(git diff:*)"}}, want: config.Full},
-		{name: "the shell's companions", command: "claude", entry: entry{AllowedTools: words("BashOutput KillBash Task")}, want: config.ReadOnly},
-		{name: "a list within access", command: "claude", entry: entry{Access: config.ReadOnly, AllowedTools: words("Read Bash")}, want: config.ReadOnly, warning: "Bash is left out"},
-		{name: "a list less what is denied", command: "claude", entry: entry{AllowedTools: words("Read Bash"), DisallowedTools: words("Bash")}, want: config.ReadOnly},
-		{name: "an unknown tool", command: "claude", entry: entry{AllowedTools: words("Read Wrte")}, want: config.ReadOnly, warning: `did you mean "Write"`},
-		{name: "a tool that only the CLI knows", command: "claude", entry: entry{DisallowedTools: words("CronCreate")}, want: config.ReadOnly, warning: "CronCreate"},
-		{name: "capped", command: "claude", entry: entry{Access: config.Full}, setting: Setting{MaxAccess: config.Edit}, want: config.Edit, warning: "lowered from full to edit"},
-		{name: "no tools to use", command: "ollama", entry: entry{Access: config.Full}, want: config.ReadOnly},
-		{name: "a flag in the command", command: "gemini --yolo", want: config.Full},
-		{name: "a flag in a cluster", command: "qwen -dy", want: config.Full},
-		{name: "a flag in camel case", command: "qwen --approvalMode=auto-edit", want: config.Edit},
-		{name: "a flag switched off", command: "gemini --yolo=false", want: config.ReadOnly},
-		{name: "a flag in args", command: "codex", entry: entry{Args: []string{"-c", `sandbox_mode="danger-full-access"`}}, want: config.Full},
-		{name: "a flag in defaultArgs", command: "claude", setting: Setting{Defaults: []Flag{{Argv: words("--permission-mode acceptEdits")}}}, want: config.Edit},
-		{name: "a flag that names tools", command: "claude --allowedTools Read,Write", want: config.Edit},
-		{name: "an exposed flag", command: "codex", setting: exposed("--sandbox"), want: config.Full},
-		{name: "exposed settings", command: "claude", setting: exposed("--settings"), want: config.Full},
-		{name: "a wrapper's own flag", command: "npx -y @google/gemini-cli", entry: entry{Profile: "gemini"}, want: config.ReadOnly},
-		{name: "a wrapped flag", command: "npx -y @google/gemini-cli -y", entry: entry{Profile: "gemini"}, want: config.Full},
-		{name: "a model of another CLI", command: "qwen", entry: entry{Model: "opus"}, want: config.ReadOnly, warning: `"opus"`},
-		{name: "custom", command: "tool", entry: entry{ProviderType: config.ProviderCustom}, setting: Setting{DefaultAccess: config.ReadOnly}, want: config.Unrestricted},
-		{name: "acp", command: "tool", entry: entry{ProviderType: config.ProviderACP}, want: config.ReadOnly},
+		{name: "default", command: "claude", want: agent.ReadOnly},
+		{name: "the profile's default", command: "aider", want: agent.Edit},
+		{name: "the server's default", command: "aider", setting: Setting{DefaultAccess: agent.ReadOnly}, want: agent.ReadOnly},
+		{name: "explicit", command: "qwen", entry: entry{Access: agent.Edit}, setting: Setting{DefaultAccess: agent.Full}, want: agent.Edit},
+		{name: "a list grants", command: "claude", entry: entry{AllowedTools: words("Read multiedit")}, want: agent.Edit},
+		{name: "a list beats the default", command: "codex", entry: entry{AllowedTools: words("Read Grep Glob")}, setting: Setting{DefaultAccess: agent.Full}, want: agent.ReadOnly},
+		{name: "a pattern", command: "gemini", entry: entry{AllowedTools: []string{"Bash(git diff:*)"}}, want: agent.Full},
+		{name: "the shell's companions", command: "claude", entry: entry{AllowedTools: words("BashOutput KillBash Task")}, want: agent.ReadOnly},
+		{name: "a list within access", command: "claude", entry: entry{Access: agent.ReadOnly, AllowedTools: words("Read Bash")}, want: agent.ReadOnly, warning: "Bash is left out"},
+		{name: "a list less what is denied", command: "claude", entry: entry{AllowedTools: words("Read Bash"), DisallowedTools: words("Bash")}, want: agent.ReadOnly},
+		{name: "an unknown tool", command: "claude", entry: entry{AllowedTools: words("Read Wrte")}, want: agent.ReadOnly, warning: `did you mean "Write"`},
+		{name: "a tool that only the CLI knows", command: "claude", entry: entry{DisallowedTools: words("CronCreate")}, want: agent.ReadOnly, warning: "CronCreate"},
+		{name: "capped", command: "claude", entry: entry{Access: agent.Full}, setting: Setting{MaxAccess: agent.Edit}, want: agent.Edit, warning: "lowered from full to edit"},
+		{name: "no tools to use", command: "ollama", entry: entry{Access: agent.Full}, want: agent.ReadOnly},
+		{name: "a flag in the command", command: "gemini --yolo", want: agent.Full},
+		{name: "a flag in a cluster", command: "qwen -dy", want: agent.Full},
+		{name: "a flag in camel case", command: "qwen --approvalMode=auto-edit", want: agent.Edit},
+		{name: "a flag switched off", command: "gemini --yolo=false", want: agent.ReadOnly},
+		{name: "a flag in args", command: "codex", entry: entry{Args: []string{"-c", `sandbox_mode="danger-full-access"`}}, want: agent.Full},
+		{name: "a flag in defaultArgs", command: "claude", setting: Setting{Defaults: []agent.Flag{{Argv: words("--permission-mode acceptEdits")}}}, want: agent.Edit},
+		{name: "a flag that names tools", command: "claude --allowedTools Read,Write", want: agent.Edit},
+		{name: "an exposed flag", command: "codex", setting: exposed("--sandbox"), want: agent.Full},
+		{name: "exposed settings", command: "claude", setting: exposed("--settings"), want: agent.Full},
+		{name: "a wrapper's own flag", command: "npx -y @google/gemini-cli", entry: entry{Profile: "gemini"}, want: agent.ReadOnly},
+		{name: "a wrapped flag", command: "npx -y @google/gemini-cli -y", entry: entry{Profile: "gemini"}, want: agent.Full},
+		{name: "a model of another CLI", command: "qwen", entry: entry{Model: "opus"}, want: agent.ReadOnly, warning: `"opus"`},
+		{name: "custom", command: "tool", entry: entry{ProviderType: config.ProviderCustom}, setting: Setting{DefaultAccess: agent.ReadOnly}, want: agent.Unrestricted},
+		{name: "acp", command: "tool", entry: entry{ProviderType: config.ProviderACP}, want: agent.ReadOnly},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			p := bind(t, test.command, test.entry, test.setting)
@@ -93,11 +105,11 @@ func TestBindRefusesWhatCannotBeEnforced(t *testing.T) {
 		setting Setting
 		want    string
 	}{
-		{command: "gemini --yolo", entry: entry{Access: config.Edit}, want: `--yolo can give full access, but access is "edit"`},
-		{command: "gemini --yolo", setting: Setting{MaxAccess: config.ReadOnly}, want: "limited to read-only"},
-		{command: "qwen", entry: entry{Access: config.ReadOnly}, setting: Setting{Exposed: []Flag{{Names: words("-y --yolo")}}}, want: "exposing -y"},
-		{command: "opencode --agent build", entry: entry{Access: config.ReadOnly}, want: "--agent"},
-		{command: "aider --no-dry-run", entry: entry{Access: config.ReadOnly}, want: "--no-dry-run"},
+		{command: "gemini --yolo", entry: entry{Access: agent.Edit}, want: `--yolo can give full access, but access is "edit"`},
+		{command: "gemini --yolo", setting: Setting{MaxAccess: agent.ReadOnly}, want: "limited to read-only"},
+		{command: "qwen", entry: entry{Access: agent.ReadOnly}, setting: Setting{Exposed: []agent.Flag{{Names: words("-y --yolo")}}}, want: "exposing -y"},
+		{command: "opencode --agent build", entry: entry{Access: agent.ReadOnly}, want: "--agent"},
+		{command: "aider --no-dry-run", entry: entry{Access: agent.ReadOnly}, want: "--no-dry-run"},
 		{command: "gemini", entry: entry{AllowedTools: words("Edit(docs/**)")}, want: "gemini cannot enforce Edit(docs/**)"},
 		{command: "codex", entry: entry{AllowedTools: []string{"Read", "Bash(git diff:*)"}}, want: "no patterns"},
 		{command: "codex", entry: entry{AllowedTools: []string{}}, want: "without Read"},
@@ -108,9 +120,9 @@ func TestBindRefusesWhatCannotBeEnforced(t *testing.T) {
 		{command: "docker run -i image", entry: entry{Profile: "gemini"}, want: "container"},
 		{command: "ssh host claude", entry: entry{Profile: "claude"}, want: "shell"},
 		{command: "wrapper", entry: entry{Profile: "gemni"}, want: `did you mean "gemini"`},
-		{command: "tool", entry: entry{ProviderType: config.ProviderCustom, Access: config.ReadOnly}, want: `access "read-only" cannot be enforced`},
+		{command: "tool", entry: entry{ProviderType: config.ProviderCustom, Access: agent.ReadOnly}, want: `access "read-only" cannot be enforced`},
 		{command: "tool", entry: entry{ProviderType: config.ProviderCustom, AllowedTools: []string{}}, want: "allowedTools"},
-		{command: "tool", entry: entry{ProviderType: config.ProviderCustom}, setting: Setting{MaxAccess: config.Edit}, want: "limited to edit"},
+		{command: "tool", entry: entry{ProviderType: config.ProviderCustom}, setting: Setting{MaxAccess: agent.Edit}, want: "limited to edit"},
 		{command: "tool", entry: entry{ProviderType: config.ProviderACP, DisallowedTools: words("Bash")}, want: "no tool list"},
 	} {
 		t.Run(test.want, func(t *testing.T) {
@@ -145,11 +157,35 @@ func TestCommand(t *testing.T) {
 
 func TestDrift(t *testing.T) {
 	help := &helpparse.Help{}
-	for _, name := range words("-o -m -r --approval-mode --allowed-mcp-server-names --skip-trust") {
+	for _, name := range words("-o -m -r --approval-mode --allowed-mcp-server-names") {
 		help.Flags = append(help.Flags, helpparse.Flag{Names: []string{name}})
 	}
-	if diff := cmp.Diff([]string{"--policy"}, bind(t, "gemini --own-flag", entry{}, Setting{}).Drift(help)); diff != "" {
-		t.Error(diff)
+	p := bind(t, "gemini --own-flag", entry{}, Setting{Help: help})
+	contains(t, strings.Join(p.Warnings(), "\n"), "does not list --policy, which")
+	if args := mustPlan(t, p, request{}).Args; slices.Contains(args, "--skip-trust") || !slices.Contains(args, "--policy") {
+		t.Errorf("only the optional flag may be left out: %q", args)
+	}
+}
+
+func TestAProfileWithAnUnknownValueIsRefused(t *testing.T) {
+	for _, name := range Known() {
+		if err := profiles()[name].invalid; err != nil {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	for want, text := range map[string]string{
+		`driver is ""`:       `{}`,
+		`driver is "cluade"`: `{"driver": "cluade"}`,
+		`"rights"`:           `{"driver": "claude", "rights": "claude"}`,
+		"defaultAccess":      `{"driver": "claude", "defaultAccess": "readonly"}`,
+		"widening.effect":    `{"driver": "claude", "widening": [{"flags": ["-y"], "effect": "escape"}]}`,
+		"widening.level":     `{"driver": "claude", "widening": [{"flags": ["-y"], "effect": "level"}]}`,
+		"widening.values":    `{"driver": "claude", "widening": [{"flags": ["-m"], "effect": "level", "values": {"yolo": "all"}}]}`,
+		"tools":              `{"driver": "claude", "tools": {"Shell": ["sh"]}}`,
+		"warm.protocol":      `{"driver": "claude", "warm": {}}`,
+	} {
+		p := &Provider{name: "acme", profile: parseProfile([]byte(text))}
+		contains(t, fmt.Sprint(p.bindProfile(words("acme"))), "is faulty", want)
 	}
 }
 
@@ -163,11 +199,14 @@ func TestChooseModel(t *testing.T) {
 		{"ollama", "", header, "no model installed"},
 		{"ollama", "--help", header, "not the name of a model"},
 	} {
-		got, err := bind(t, test.command, entry{}, Setting{}).ChooseModel(Request{Model: test.asked}, test.listing)
+		turn, err := bind(t, test.command, entry{}, Setting{}).NewTurn(request{Model: test.asked})
+		if err == nil {
+			err = turn.ChooseModel(test.listing)
+		}
 		if err != nil {
 			contains(t, err.Error(), test.want)
-		} else if got != test.want {
-			t.Errorf("chose %q, want %q", got, test.want)
+		} else if turn.model != test.want {
+			t.Errorf("chose %q, want %q", turn.model, test.want)
 		}
 	}
 }
@@ -188,7 +227,7 @@ func TestWhatStaysWarm(t *testing.T) {
 		{"gemini", entry{Fallback: words("other")}, false},
 		{"codex", entry{}, false},
 	} {
-		if got := bind(t, test.command, test.entry, Setting{}).StaysWarm(nil); got != test.want {
+		if got := turnOf(t, bind(t, test.command, test.entry, Setting{}), request{}).Route().KeepsWarm; got != test.want {
 			t.Errorf("%s %+v: %v", test.command, test.entry, got)
 		}
 	}

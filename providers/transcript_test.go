@@ -2,6 +2,7 @@ package providers
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"strings"
 	"testing"
@@ -9,31 +10,51 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/spool"
 )
 
-// decode feeds output to a transcript a few bytes at a time, and reports whether it gave up.
-func decode(t testing.TB, cli string, req Request, stdout, stderr string, exit int) (out Outcome, live string, gaveUp bool) {
+// outcome is a result with its error.
+type outcome struct {
+	Answer, Session string
+	Usage           agent.Usage
+	Denied          []agent.Denial
+	MayHaveWritten  bool
+	Failure         *agent.Failure
+}
+
+func outcomeOf(r agent.Result, err error) outcome {
+	answer, _ := r.Part(0, r.Size())
+	failure, _ := errors.AsType[*agent.Failure](err)
+	return outcome{answer, r.Session, r.Usage, r.Denials, r.MayHaveWritten, failure}
+}
+
+func used(input, output int64, cost float64) agent.Usage {
+	return agent.Usage{InputTokens: input, OutputTokens: output, CostUSD: cost}
+}
+
+// decode feeds output to a recording a few bytes at a time, and reports whether it gave up.
+func decode(t testing.TB, cli string, req request, stdout, stderr string, exit int) (out outcome, live string, gaveUp bool) {
 	var events strings.Builder
-	transcript := bind(t, cli, entry{}, Setting{}).NewTranscript(req, func(e Event) {
-		if events.WriteString(e.Text); e.Activity != "" {
-			events.WriteString("[" + e.Activity + "]")
+	r := turnOf(t, bind(t, cli, entry{}, Setting{}), req).Record(Host{}, func(e agent.Event) {
+		events.WriteString(e.Text)
+		if e.Kind == agent.KindTool && e.Tool.Outcome == agent.ToolRunning {
+			events.WriteString("[" + e.Tool.Name + " " + e.Tool.Detail + "]")
 		}
 	}, func() { gaveUp = true })
-	_, _ = io.CopyBuffer(transcript.Stdout(), struct{ io.Reader }{strings.NewReader(stdout)}, make([]byte, 7))
-	_, _ = io.WriteString(transcript.Stderr(), stderr)
-	out = transcript.Outcome(&exit)
+	_, _ = io.CopyBuffer(r.Stdout(), struct{ io.Reader }{strings.NewReader(stdout)}, make([]byte, 7))
+	_, _ = io.WriteString(r.Stderr(), stderr)
+	out = outcomeOf(r.Result(&exit))
 	return out, events.String(), gaveUp
 }
 
 type sample struct {
 	cli, stdout, live string
-	want              Outcome
+	want              outcome
 }
 
 func samples() []sample {
-	write := Denial{Tool: "Write", Detail: "a.txt", Allow: `"access": "edit"`}
+	write := agent.Denial{Tool: "Write", Detail: "a.txt", Allow: `"access": "edit"`}
 	return []sample{
 		{"claude", `A notice before the events
 {"session_id":"s1","type":"system","subtype":"init"}
@@ -46,7 +67,7 @@ func samples() []sample {
 {"type":"assistant","message":{"content":[{"type":"text","text":"Déjà vu"}]}}
 {"type":"result","result":"Déjà vu","total_cost_usd":0.5,"usage":{"input_tokens":3,"cache_read_input_tokens":4,"output_tokens":2}}`,
 			"A notice before the events\nLet me try.[Write a.txt]\n\nDéjà vu",
-			Outcome{Answer: "Déjà vu", Session: "s1?spent=7,2,0.5", Usage: Usage{7, 2, 0.5}, Denied: []Denial{write}}},
+			outcome{Answer: "Déjà vu", Session: "s1?spent=7,2,0.5", Usage: used(7, 2, 0.5), Denied: []agent.Denial{write}}},
 		{"gemini", `{"type":"init","session_id":"s2"}
 {"type":"message","role":"user","content":"the prompt"}
 {"type":"tool_use","tool_name":"write_file","tool_id":"t1","parameters":{"file_path":"a.txt"}}
@@ -56,7 +77,7 @@ func samples() []sample {
 {"type":"message","role":"assistant","content":"Two ","delta":true}
 {"type":"message","role":"assistant","content":"parts","delta":true}
 {"type":"result","status":"success","stats":{"input_tokens":3,"output_tokens":2}}
-`, "[write_file a.txt][read_file b.txt]Two parts", Outcome{Answer: "Two parts", Session: "s2", Usage: Usage{3, 2, 0}, Denied: []Denial{write}}},
+`, "[write_file a.txt][read_file b.txt]Two parts", outcome{Answer: "Two parts", Session: "s2?spent=3,2,0", Usage: used(3, 2, 0), Denied: []agent.Denial{write}}},
 		{"codex", `{"type":"thread.started","thread_id":"s3"}
 {"type":"item.completed","item":{"id":"i0","type":"error","message":"only a warning"}}
 {"type":"item.completed","item":{"id":"i1","type":"agent_message","text":"First"}}
@@ -65,24 +86,23 @@ func samples() []sample {
 {"type":"item.completed","item":{"id":"i3","type":"agent_message","text":"Last"}}
 {"type":"turn.completed","usage":{"input_tokens":3,"output_tokens":2}}
 `, "First[command_execution touch a]\n\nLast",
-			Outcome{Answer: "Last", Session: "s3?spent=3,2,0", Usage: Usage{3, 2, 0}, Denied: []Denial{{"Bash", "touch a", `"access": "full"`}}}},
+			outcome{Answer: "Last", Session: "s3?spent=3,2,0", Usage: used(3, 2, 0), Denied: []agent.Denial{{Tool: "Bash", Detail: "touch a", Allow: `"access": "full"`}}}},
 		{"opencode", `{"type":"step_start","sessionID":"s4"}
 {"type":"step_finish","part":{"tokens":{"input":1,"output":1,"cache":{"read":1}}}}
 {"type":"text","part":{"text":"Whole"}}
 {"type":"step_finish","part":{"tokens":{"input":1,"output":1}}}
-`, "Whole", Outcome{Answer: "Whole", Session: "s4", Usage: Usage{3, 2, 0}}},
-		{"qwen", "plain \x1b[1mtext\x1b[0m\n{\"not\": \"an event\"}\n", "plain text\n{\"not\": \"an event\"}\n", Outcome{Answer: "plain text\n{\"not\": \"an event\"}"}},
-		{"ollama", "日本語 abc\x1b[3D\x1b[K\nabcdef\n\n", "日本語 abc\nabcdef\n\n", Outcome{Answer: "日本語 \nabcdef"}},
+`, "Whole", outcome{Answer: "Whole", Session: "s4?spent=3,2,0", Usage: used(3, 2, 0)}},
+		{"qwen", "plain \x1b[1mtext\x1b[0m\n{\"not\": \"an event\"}\n", "plain text\n{\"not\": \"an event\"}\n", outcome{Answer: "plain text\n{\"not\": \"an event\"}"}},
+		{"ollama", "日本語 abc\x1b[3D\x1b[K\nabcdef\n\n", "日本語 abc\nabcdef\n\n", outcome{Answer: "日本語 \nabcdef"}},
 		{"aider", "Aider v1\nModel: m with whole edit format\nGit repo: none\n\nlitellm.RateLimitError: wait\nRetrying in 0.2 seconds...\nDone.\n\nTokens: 2.5k sent, 12 received. Cost: $0.25 message, $0.25 session.\nApplied edit to a.go\n",
-			"", Outcome{Answer: "Done.\n\nApplied edit to a.go", Usage: Usage{2500, 12, 0.25}, MayHaveWritten: true}},
+			"", outcome{Answer: "Done.\n\nApplied edit to a.go", Usage: used(2500, 12, 0.25), MayHaveWritten: true}},
 	}
 }
 
 func TestDecoders(t *testing.T) {
 	for _, s := range samples() {
 		t.Run(s.cli, func(t *testing.T) {
-			got, live, _ := decode(t, s.cli, Request{}, s.stdout, "", 0)
-			s.want.ExitCode = new(0)
+			got, live, _ := decode(t, s.cli, request{}, s.stdout, "", 0)
 			if diff := cmp.Diff(s.want, got); diff != "" {
 				t.Error(diff)
 			}
@@ -101,26 +121,26 @@ func TestFailures(t *testing.T) {
 		name, cli, stdout, stderr string
 		exit                      int
 		failFast, givesUp         bool
-		cause                     Cause
+		cause                     agent.Cause
 		want                      string
 	}{
 		{name: "an error event and exit 0", cli: "claude", stdout: `{"type":"result","subtype":"success","is_error":true,"result":"it broke"}`, want: "claude failed: it broke"},
 		{name: "silence", cli: "gemini", want: "gave no answer"},
 		{name: "a complaint on stdout", cli: "qwen", stdout: "bad config", stderr: "at line 429", exit: 1, want: "exited with code 1: bad config\nat line 429"},
-		{name: "a refused key", cli: "claude", stdout: retry("401", "1") + retry("401", "2"), exit: 143, givesUp: true, cause: CauseSignIn, want: "/login"},
+		{name: "a refused key", cli: "claude", stdout: retry("401", "1") + retry("401", "2"), exit: 143, givesUp: true, cause: agent.CauseSignIn, want: "/login"},
 		{name: "a rate limit is waited out", cli: "claude", stdout: retry("429", "3"), exit: 1, want: "exited"},
-		{name: "unless another agent waits", cli: "claude", stdout: retry("529", "1"), failFast: true, givesUp: true, cause: CauseRateLimit, want: "try again later"},
-		{name: "a retry on stderr", cli: "gemini", stderr: "Attempt 1 failed with status 429. Retrying with backoff...\n", failFast: true, givesUp: true, cause: CauseRateLimit, want: "429"},
-		{name: "a retry in a log", cli: "opencode", stderr: `level=ERROR message="stream error" agent=a error.error="Too many requests"`, failFast: true, givesUp: true, cause: CauseRateLimit, want: "failed: Too many requests\n"},
-		{name: "a cause in the exit code", cli: "gemini", stderr: "no", exit: 41, cause: CauseSignIn, want: "GEMINI_API_KEY"},
-		{name: "an unknown session", cli: "opencode", stderr: "\x1b[91mError: \x1b[0mSession not found", exit: 1, cause: CauseUnknownSession, want: "Error: Session not found"},
-		{name: "a failed turn", cli: "codex", stdout: `{"type":"turn.failed","error":{"message":"last status: 429"}}`, exit: 1, cause: CauseRateLimit, want: "429"},
-		{name: "a notice with exit 0", cli: "ollama", stdout: "You need to be signed in to Ollama to run this.\n", cause: CauseSignIn, want: "ollama signin"},
-		{name: "no server", cli: "ollama", stderr: "Error: could not connect", exit: 1, cause: CauseUnreachable, want: "ollama serve"},
-		{name: "an API error with exit 0", cli: "aider", stdout: "Aider v1\nlitellm.AuthenticationError: bad\nkey\n", cause: CauseSignIn, want: "bad key"},
+		{name: "unless another agent waits", cli: "claude", stdout: retry("529", "1"), failFast: true, givesUp: true, cause: agent.CauseRateLimit, want: "try again later"},
+		{name: "a retry on stderr", cli: "gemini", stderr: "Attempt 1 failed with status 429. Retrying with backoff...\n", failFast: true, givesUp: true, cause: agent.CauseRateLimit, want: "429"},
+		{name: "a retry in a log", cli: "opencode", stderr: `level=ERROR message="stream error" agent=a error.error="Too many requests"`, failFast: true, givesUp: true, cause: agent.CauseRateLimit, want: "failed: Too many requests\n"},
+		{name: "a cause in the exit code", cli: "gemini", stderr: "no", exit: 41, cause: agent.CauseSignIn, want: "GEMINI_API_KEY"},
+		{name: "an unknown session", cli: "opencode", stderr: "\x1b[91mError: \x1b[0mSession not found", exit: 1, cause: agent.CauseUnknownSession, want: "Error: Session not found"},
+		{name: "a failed turn", cli: "codex", stdout: `{"type":"turn.failed","error":{"message":"last status: 429"}}`, exit: 1, cause: agent.CauseRateLimit, want: "429"},
+		{name: "a notice with exit 0", cli: "ollama", stdout: "You need to be signed in to Ollama to run this.\n", cause: agent.CauseSignIn, want: "ollama signin"},
+		{name: "no server", cli: "ollama", stderr: "Error: could not connect", exit: 1, cause: agent.CauseUnreachable, want: "ollama serve"},
+		{name: "an API error with exit 0", cli: "aider", stdout: "Aider v1\nlitellm.AuthenticationError: bad\nkey\n", cause: agent.CauseSignIn, want: "bad key"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			out, _, gaveUp := decode(t, test.cli, Request{FailFast: test.failFast}, test.stdout, test.stderr, test.exit)
+			out, _, gaveUp := decode(t, test.cli, request{FailFast: test.failFast}, test.stdout, test.stderr, test.exit)
 			if out.Failure == nil || out.Failure.Cause != test.cause || gaveUp != test.givesUp {
 				t.Fatalf("failure %#v, gave up: %v", out.Failure, gaveUp)
 			}
@@ -130,33 +150,38 @@ func TestFailures(t *testing.T) {
 }
 
 func TestUsageIsThatOfTheTurn(t *testing.T) {
-	out, _, _ := decode(t, "qwen", Request{Resume: "s?spent=10,4,0"},
-		`{"type":"result","session_id":"s","result":"ok","usage":{"input_tokens":25,"output_tokens":5}}`, "", 0)
-	if out.Usage != (Usage{15, 1, 0}) || out.Session != "s?spent=25,5,0" {
+	out, _, _ := decode(t, "qwen", request{Session: "s?spent=10,4,0"},
+		`{"type":"result","session_id":"s","result":"ok","usage":{"input_tokens":25,"output_tokens":5,"total_tokens":30}}`, "", 0)
+	if out.Usage != (used(15, 1, 0)) || out.Session != "s?spent=25,5,0" {
 		t.Errorf("usage %+v, session %q", out.Usage, out.Session)
 	}
 }
 
 func TestMayHaveWritten(t *testing.T) {
 	for tool, want := range map[string]bool{"read_file": false, "write_file": true, "mcp_db_drop": true} {
-		transcript := bind(t, "gemini", entry{Access: config.Full}, Setting{}).NewTranscript(Request{}, nil, nil)
-		_, _ = io.WriteString(transcript.Stdout(), `{"type":"tool_use","tool_id":"1","tool_name":"`+tool+`"}`)
-		if got := transcript.Outcome(nil).MayHaveWritten; got != want {
+		r := turnOf(t, bind(t, "gemini", entry{Access: agent.Full}, Setting{}), request{}).Record(Host{}, nil, nil)
+		_, _ = io.WriteString(r.Stdout(), `{"type":"tool_use","tool_id":"1","tool_name":"`+tool+`"}`)
+		if got := outcomeOf(r.Result(nil)).MayHaveWritten; got != want {
 			t.Errorf("after %s: %v", tool, got)
 		}
 	}
 }
 
 func TestFloodIsCut(t *testing.T) {
-	for unit, want := range map[string]int{"{": proc.MaxOutput, "語": proc.MaxOutput / 3 * 3, "\xff": 3 * maxBinary} {
-		transcript := bind(t, "claude", entry{}, Setting{}).NewTranscript(Request{}, nil, nil)
-		transcript.live = io.Discard
+	for unit, want := range map[string]int{"{": spool.Max, "語": spool.Max / 3 * 3} {
+		var notes string
+		r := turnOf(t, bind(t, "claude", entry{}, Setting{}), request{}).Record(Host{}, func(e agent.Event) {
+			if e.Kind == agent.KindNote {
+				notes += e.Text
+			}
+		}, nil)
 		block := bytes.Repeat([]byte(unit), 1<<20)
 		for range 40 {
-			_, _ = transcript.Stdout().Write(block)
+			_, _ = r.Stdout().Write(block)
 		}
-		if out := transcript.Outcome(new(0)); len(out.Answer) != want || !out.Truncated || out.Failure != nil {
-			t.Errorf("%q: kept %d bytes, truncated: %v, failure: %v", unit, len(out.Answer), out.Truncated, out.Failure)
+		out := outcomeOf(r.Result(new(0)))
+		if out.Answer != strings.Repeat(unit, want/len(unit)) || !strings.Contains(notes, "cut after 32 MiB") || out.Failure != nil {
+			t.Errorf("%q: kept %d bytes, notes: %q, failure: %v", unit, len(out.Answer), notes, out.Failure)
 		}
 	}
 }
@@ -168,8 +193,8 @@ func FuzzDecoders(f *testing.F) {
 	f.Add("{\n{}\n[1]\n\xff{\"type\":7}")
 	f.Fuzz(func(t *testing.T, output string) {
 		for _, cli := range Known() {
-			out, live, _ := decode(t, cli, Request{}, output, output, 0)
-			if !utf8.ValidString(out.Answer+live+out.Stderr) || out.Answer == "" && out.Failure == nil {
+			out, live, _ := decode(t, cli, request{}, output, output, 0)
+			if !utf8.ValidString(out.Answer+live) || (out.Answer == "" && out.Failure == nil) {
 				t.Errorf("%s: %+v", cli, out)
 			}
 		}

@@ -1,107 +1,113 @@
 package providers
 
-// Request is one turn that a caller asks of an agent.
-type Request struct {
-	Prompt string
-	Files  []Attachment
-	// Model is the caller's choice; empty means the entry's.
-	Model string
-	// Flags holds the entry's defaultArgs, overridden by the exposed flags that the caller set.
-	Flags []Flag
-	// Dir is the folder that the agent works in.
-	Dir string
-	// Resume is the Session of the last turn of the conversation to continue.
-	Resume string
-	// History holds the earlier turns, oldest first, for a CLI that cannot resume.
-	History []Exchange
-	// FailFast asks for a rate limit to end the turn at once, because another agent is waiting.
-	FailFast bool
-}
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"unicode"
 
-// Attachment is a file that the caller attached, already checked and read.
-type Attachment struct {
-	// Name is the path as the caller gave it.
-	Name string
-	// ImageType is the media type of an image, and empty for text.
-	ImageType string
-	Data      []byte
-}
-
-// Flag is one flag of the CLI, ready to pass.
-type Flag struct {
-	// Names holds every known spelling, with dashes.
-	Names []string
-	// Argv is empty for a flag that is switched off and has no negation.
-	Argv []string
-}
-
-// Exchange is one earlier turn of a conversation.
-type Exchange struct {
-	Prompt string `json:"prompt"`
-	Answer string `json:"answer"`
-}
-
-// Event is a sign of life from a running agent. One of its fields is set.
-type Event struct {
-	// Text is the next piece of what the agent is writing.
-	Text string
-	// Activity is one short line, such as the tool that the agent has just called.
-	Activity string
-}
-
-// Outcome is how a turn ended. Answer holds partial output when the turn did not finish.
-type Outcome struct {
-	Answer string
-	// Truncated reports that output past the limit was dropped.
-	Truncated bool
-	// Session continues the conversation, if the CLI can. It starts with the CLI's own id, and
-	// may change with each turn.
-	Session string
-	Usage   Usage
-	Denied  []Denial
-	// MayHaveWritten reports that the turn could have changed files.
-	MayHaveWritten bool
-	// ExitCode is nil when no process exited by itself.
-	ExitCode *int
-	// Stderr is the end of the process's stderr, as clean text.
-	Stderr string
-	// Failure is nil when the turn succeeded.
-	Failure *Failure
-}
-
-// Usage is what one turn consumed, as far as the CLI reports it.
-type Usage struct {
-	InputTokens  int64   `json:"inputTokens,omitempty"`
-	OutputTokens int64   `json:"outputTokens,omitempty"`
-	CostUSD      float64 `json:"costUsd,omitempty"`
-}
-
-// Denial is an action that the agent tried and was refused.
-type Denial struct {
-	Tool   string `json:"tool"`
-	Detail string `json:"detail,omitempty"`
-	// Allow is the setting that would have allowed it.
-	Allow string `json:"allow"`
-}
-
-// Failure says why a turn gave no answer. Message names the cause and the next step.
-type Failure struct {
-	Cause   Cause
-	Message string
-}
-
-func (f *Failure) Error() string { return f.Message }
-
-// Cause sorts failures by what can be done about them.
-type Cause int
-
-// The causes of a failure.
-const (
-	CauseOther Cause = iota
-	CauseSignIn
-	// CauseRateLimit covers exhausted quotas and overloaded services too.
-	CauseRateLimit
-	// CauseUnreachable means that the program, or the local server behind it, could not be started or reached.
-	CauseUnreachable
-	CauseUnknownSession
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/acp"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 )
+
+// Turn is one request to one provider. It is checked and has its rights resolved, and the plan,
+// the choice of a process and the record of the output all read those.
+type Turn struct {
+	provider *Provider
+	req      agent.Request
+	grant    grant
+	model    string
+	// session is the CLI's own id of the conversation to continue.
+	session string
+	// earlier is what that conversation has used so far.
+	earlier agent.Usage
+	// omitted holds the profile's optional flags that the installed CLI does not know.
+	omitted []string
+}
+
+// NewTurn checks req, so that none of a caller's values can be read as a flag.
+func (p *Provider) NewTurn(req agent.Request) (*Turn, error) {
+	t := &Turn{provider: p, req: req, grant: p.grant, model: cmp.Or(req.Model, p.model)}
+	t.session, t.earlier = splitSession(req.Session)
+	t.omitted = p.profile.optionalAmong(p.unknownFlags)
+	if strings.HasPrefix(t.model, "-") || strings.ContainsFunc(t.model, unicode.IsControl) {
+		return nil, fmt.Errorf("%q is not the name of a model", t.model)
+	}
+	if t.session != "" && p.Resumes() && !p.profile.isSession(t.session) {
+		return nil, &agent.Failure{Cause: agent.CauseUnknownSession, Message: fmt.Sprintf("%q is not a conversation of %s; start a new one", t.session, p.name)}
+	}
+	// The entry's rights stand unless the caller set a flag, which may raise them as far as Access.
+	if p.entry.ProviderType != config.ProviderAuto || reflect.DeepEqual(optionsOf(req.Flags), optionsOf(p.setting.Defaults)) {
+		return t, nil
+	}
+	var err error
+	t.grant, err = p.resolve(req.Flags)
+	return t, err
+}
+
+// Request returns what the turn was made from.
+func (t *Turn) Request() agent.Request { return t.req }
+
+// Provider returns the provider that takes the turn.
+func (t *Turn) Provider() *Provider { return t.provider }
+
+// Template returns a turn that has t's settings and none of its content. A process that is
+// started for it can serve later turns like t.
+func (t *Turn) Template() *Turn {
+	template := *t
+	template.req.Prompt, template.req.Files, template.req.History, template.req.Session = "", nil, nil, ""
+	template.session, template.earlier = "", agent.Usage{}
+	return &template
+}
+
+// Route says which processes can carry out a turn.
+type Route struct {
+	// NeedsLink reports that the CLI's one-shot mode cannot, so that even a process of its own is
+	// spoken to over a [Link].
+	NeedsLink bool
+	// KeepsWarm reports that the agent may keep a process for turns with these settings.
+	KeepsWarm bool
+	// TakesWarm reports that such a process would serve this very turn as well as a new one.
+	TakesWarm bool
+}
+
+// Route returns the ways in which the turn can be carried out.
+func (t *Turn) Route() Route {
+	p, mode := t.provider, t.provider.profile.Warm
+	if mode == nil {
+		return Route{}
+	}
+	hasImages := len(t.images()) > 0
+	imagesNeedLink := hasImages && p.profile.Images.By == imagesByLink && !p.container
+	serversNeedLink := mode.CarriesMCP && len(p.entry.MCPServers) > 0
+	route := Route{
+		NeedsLink: p.entry.ProviderType == config.ProviderACP || imagesNeedLink || serversNeedLink,
+		KeepsWarm: t.keepsWarm(),
+	}
+	switch {
+	case route.NeedsLink:
+		route.TakesWarm = true
+	case hasImages:
+	case mode.Protocol == protocolACP:
+		route.TakesWarm = !acp.LooksLikeCommand(t.req.Prompt)
+	default:
+		route.TakesWarm = t.session == "" // stream-json can only resume at the start of a process
+	}
+	return route
+}
+
+func (t *Turn) keepsWarm() bool {
+	p, mode := t.provider, t.provider.profile.Warm
+	switch {
+	case p.entry.Warm != nil && !*p.entry.Warm, p.container, p.entry.Worktree:
+		return false
+	case mode.RetriesInSilence && len(p.entry.Fallback) > 0:
+		return false // the fallback would wait for minutes
+	case len(agent.Servers(t.grant.Allow)) > 0:
+		return false // an MCP server would carry its state from one conversation to the next
+	}
+	return !slices.ContainsFunc(t.grant.options, func(o option) bool { return !p.profile.among(o.name(), mode.Tolerates) })
+}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cliargs"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
@@ -128,7 +129,7 @@ func (a *Agent) ChoosesModel() bool {
 }
 
 // Flags returns the entry's defaultArgs, overridden by a caller's values for Params.
-func (a *Agent) Flags(values map[string]any) ([]providers.Flag, error) {
+func (a *Agent) Flags(values map[string]any) ([]agent.Flag, error) {
 	chosen, err := cliargs.Bind(a.Params, values)
 	if err != nil {
 		return nil, err
@@ -136,10 +137,10 @@ func (a *Agent) Flags(values map[string]any) ([]providers.Flag, error) {
 	return providerFlags(cliargs.Override(a.defaults, chosen...)), nil
 }
 
-func providerFlags(settings []cliargs.Setting) []providers.Flag {
-	flags := make([]providers.Flag, len(settings))
+func providerFlags(settings []cliargs.Setting) []agent.Flag {
+	flags := make([]agent.Flag, len(settings))
 	for i, s := range settings {
-		flags[i] = providers.Flag{Names: s.Flag.Names, Argv: s.Argv}
+		flags[i] = agent.Flag{Names: s.Flag.Names, Argv: s.Argv}
 	}
 	return flags
 }

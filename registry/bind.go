@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/helpparse"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cliargs"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/plain"
@@ -29,12 +30,6 @@ func (b *builder) knownAgent(a *Agent, at located) {
 		}
 	}
 	b.bindProvider(a, a.Entry, help)
-	if a.Provider != nil && help != nil {
-		if drift := a.Provider.Drift(help); len(drift) > 0 {
-			a.warn(fmt.Sprintf("the installed %s does not list %s, which its profile uses; if calls fail, update it and agent-factory-mcp",
-				a.Provider.Name(), strings.Join(drift, ", ")))
-		}
-	}
 }
 
 // unknownProgram lets the program's help decide whether it is an agent or an ordinary CLI.
@@ -91,10 +86,10 @@ func (b *builder) bindProvider(a *Agent, e config.Entry, help *helpparse.Help) {
 	}
 	setting := providers.Setting{
 		DefaultAccess: b.opts.Access, MaxAccess: b.opts.MaxAccess, Protected: b.protected,
-		Defaults: providerFlags(policy.Defaults),
+		Defaults: providerFlags(policy.Defaults), Dir: a.Dir, Help: help,
 	}
 	for _, flag := range policy.Exposed {
-		setting.Exposed = append(setting.Exposed, providers.Flag{Names: flag.Names})
+		setting.Exposed = append(setting.Exposed, agent.Flag{Names: flag.Names})
 	}
 	provider, err := providers.Bind(e, setting)
 	if err != nil {

@@ -108,7 +108,7 @@ func (a *app) registry(clis []string) *registry.Registry {
 }
 
 // runs returns the service that calls agents. kb may be nil.
-func (a *app) runs(agents *registry.Registry, kb *knowledge.Service, keepWarm bool) *run.Service {
+func (a *app) runs(agents *registry.Registry, kb *knowledge.Service, keepWarm bool) *run.Runner {
 	opts := run.Options{
 		Registry: agents, Runner: a.runner, State: a.state, Root: a.root, StateDir: a.stateDir, Env: a.env,
 		Limits: agents.Snapshot().Config.Limits, Lineage: a.lineage, Log: slog.Default(),

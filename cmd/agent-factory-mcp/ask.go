@@ -8,7 +8,10 @@ import (
 	"math"
 	"strings"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/job"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/render"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/run"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
@@ -97,12 +100,12 @@ func (c *askCmd) readPrompt(ctx context.Context, app *app) (string, error) {
 			return "", err
 		}
 	}
-	data, err := readInput(ctx, input, run.MaxPrompt)
+	data, err := readInput(ctx, input, agent.MaxPrompt)
 	if err != nil {
 		return "", err
 	}
-	if len(data) > run.MaxPrompt {
-		return "", fmt.Errorf("the piped input is larger than the limit of %d MiB; name the file in the prompt for the agent to read", run.MaxPrompt>>20)
+	if len(data) > agent.MaxPrompt {
+		return "", fmt.Errorf("the piped input is larger than the limit of %d MiB; name the file in the prompt for the agent to read", agent.MaxPrompt>>20)
 	}
 	piped, err := textfile.Decode(data)
 	if prompt != "" && piped != "" {
@@ -111,26 +114,26 @@ func (c *askCmd) readPrompt(ctx context.Context, app *app) (string, error) {
 	return prompt + piped, err
 }
 
-func askAndWait(ctx context.Context, runs *run.Service, agent *registry.Agent, req run.Request, progress func(string)) (run.Result, error) {
+func askAndWait(ctx context.Context, runs *run.Runner, agent *registry.Agent, req run.Request, progress func(string)) (render.Result, error) {
 	// An attached file may be a pipe that nothing writes to.
-	job, err := interruptible(ctx, func() (*run.Job, error) { return runs.Ask(agent, req) })
+	j, err := interruptible(ctx, func() (*job.Job, error) { return runs.Ask(agent, req) })
 	if err != nil {
-		return run.Result{}, err
+		return render.Result{}, err
 	}
-	job.Follow(ctx, progress)
-	job.Cancel()
-	return runs.ResultOf(context.WithoutCancel(ctx), job, wholeAnswer)
+	j.Follow(ctx, progress)
+	j.Cancel()
+	return render.FirstPage(context.WithoutCancel(ctx), runs.Jobs, j, wholeAnswer)
 }
 
 // printResult keeps stdout for the answer alone, so that it can be piped.
-func (a *app) printResult(result run.Result) {
+func (a *app) printResult(result render.Result) {
 	if result.Answer != "" {
-		fmt.Fprintln(a.stdout, strings.TrimSuffix(result.Answer, "\n"))
+		fmt.Fprintln(a.stdout, forReader(a.stdout, strings.TrimSuffix(result.Answer, "\n")))
 	}
 	lines := append([]string{result.Cause(), result.UnsaidStderr()}, result.Remarks()...)
 	for _, line := range append(lines, result.IDs()) {
 		if line != "" {
-			fmt.Fprintln(a.stderr, line)
+			fmt.Fprintln(a.stderr, forReader(a.stderr, line))
 		}
 	}
 }

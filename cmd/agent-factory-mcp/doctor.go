@@ -13,6 +13,7 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/clients"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/render"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/run"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
 	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
@@ -191,7 +192,7 @@ func checkClients(app *app) []finding {
 	return findings
 }
 
-func checkLive(ctx context.Context, runs *run.Service, snapshot *registry.Snapshot) []finding {
+func checkLive(ctx context.Context, runs *run.Runner, snapshot *registry.Snapshot) []finding {
 	const limit = 2 * time.Minute
 	var agents []*registry.Agent
 	for _, agent := range snapshot.Available() {
@@ -211,7 +212,7 @@ func checkLive(ctx context.Context, runs *run.Service, snapshot *registry.Snapsh
 		case result.Status != history.Done:
 			return finding{broken, result.Cause()}
 		}
-		return finding{healthy, fmt.Sprintf("%s: answered in %s", agent.Name, run.Elapsed(result.DurationMS))}
+		return finding{healthy, fmt.Sprintf("%s: answered in %s", agent.Name, render.Elapsed(result.DurationMS))}
 	})
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
 )
 
-func (c *askCmd) dryRun(ctx context.Context, app *app, runs *run.Service, agent *registry.Agent, req run.Request) error {
+func (c *askCmd) dryRun(ctx context.Context, app *app, runs *run.Runner, agent *registry.Agent, req run.Request) error {
 	preview, err := interruptible(ctx, func() (launch.Preview, error) { return runs.Preview(ctx, agent, req) })
 	if err != nil {
 		return err

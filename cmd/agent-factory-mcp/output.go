@@ -51,6 +51,14 @@ func isTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
+// forReader returns an agent's text as it is for a pipe, and made harmless for a terminal.
+func forReader(w io.Writer, text string) string {
+	if isTerminal(w) {
+		return termtext.Visible(text)
+	}
+	return text
+}
+
 // ANSI colours.
 const (
 	red    = 31

@@ -6,11 +6,11 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/run"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/render"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/session"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/termtext"
-	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 )
 
 type runsCmd struct {
@@ -46,9 +46,13 @@ func (c *runsCmd) Run(ctx context.Context, app *app) error {
 		return c.showOne(ctx, app, log)
 	}
 
-	runs, err := log.List(ctx, int(c.Limit))
+	stored, err := log.List(ctx, int(c.Limit))
 	if err != nil {
 		return err
+	}
+	runs := make([]render.Record, len(stored))
+	for i, r := range stored {
+		runs[i] = render.RecordOf(r, nil)
 	}
 	if c.JSON {
 		return app.printJSON(runs)
@@ -60,7 +64,7 @@ func (c *runsCmd) Run(ctx context.Context, app *app) error {
 	rows := make([][]string, len(runs))
 	for i, r := range runs {
 		rows[i] = []string{
-			r.RunID, r.Started.Local().Format("Jan 02 15:04"), r.Agent, string(r.Status), run.Elapsed(r.DurationMS),
+			r.RunID, r.Started.Local().Format("Jan 02 15:04"), r.Agent, string(r.Status), render.Elapsed(r.DurationMS),
 			tokensOf(r.Usage), costOf(r.Usage), shorten(r.Prompt, 40),
 		}
 	}
@@ -68,53 +72,61 @@ func (c *runsCmd) Run(ctx context.Context, app *app) error {
 }
 
 func (c *runsCmd) showOne(ctx context.Context, app *app, log *history.Log) error {
-	r, err := log.Get(ctx, c.ID, 0, wholeAnswer)
+	stored, err := log.Get(ctx, c.ID, 0, wholeAnswer)
 	if err != nil {
 		return err
 	}
+	events, err := log.Events(ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	r := render.RecordOf(stored, events)
 	if c.JSON {
 		return app.printJSON(r)
 	}
-	result := run.Result{Report: r.Report}
 	fmt.Fprintf(app.stdout, "%s %s\nagent:   %s\nstarted: %s\ntime:    %s\ntokens:  %s\ncost:    %s\n",
-		r.Status, result.IDs(), r.Agent, r.Started.Local().Format(time.DateTime), run.Elapsed(r.DurationMS), tokensOf(r.Usage), costOf(r.Usage))
+		r.Status, r.IDs(), r.Agent, r.Started.Local().Format(time.DateTime), render.Elapsed(r.DurationMS), tokensOf(r.Usage), costOf(r.Usage))
 	for _, id := range r.Members {
 		fmt.Fprintln(app.stdout, "member: ", id)
 	}
-	for _, remark := range result.Remarks() {
-		fmt.Fprintln(app.stdout, remark)
+	for _, remark := range r.Remarks() {
+		fmt.Fprintln(app.stdout, termtext.Visible(remark))
 	}
-	for _, part := range [][2]string{{"prompt", r.Prompt}, {"error", r.Error}, {"stderr", result.UnsaidStderr()}, {"answer", r.Answer}} {
+	for _, part := range [][2]string{{"prompt", r.Prompt}, {"activity", r.Activity()}, {"error", r.Error}, {"stderr", r.UnsaidStderr()}, {"answer", r.Answer}} {
 		if part[1] != "" {
-			fmt.Fprintf(app.stdout, "\n%s:\n%s\n", part[0], indent(termtext.Clean(part[1])))
+			fmt.Fprintf(app.stdout, "\n%s:\n%s\n", part[0], indent(termtext.Visible(part[1])))
 		}
 	}
 	return nil
 }
 
 func (c *runsCmd) showTotals(ctx context.Context, app *app, log *history.Log) error {
-	totals, err := log.Totals(ctx)
+	stored, err := log.Totals(ctx)
 	if err != nil {
 		return err
+	}
+	totals := make([]render.Total, len(stored))
+	for i, t := range stored {
+		totals[i] = render.TotalOf(t)
 	}
 	if c.JSON {
 		return app.printJSON(totals)
 	}
 	rows := make([][]string, len(totals))
 	for i, t := range totals {
-		rows[i] = []string{t.Agent, strconv.Itoa(t.Runs), strconv.Itoa(t.Failed), run.Elapsed(t.DurationMS), tokensOf(t.Usage), costOf(t.Usage)}
+		rows[i] = []string{t.Agent, strconv.Itoa(t.Runs), strconv.Itoa(t.Failed), render.Elapsed(t.DurationMS), tokensOf(t.Usage), costOf(t.Usage)}
 	}
 	return app.printTable([]string{"AGENT", "RUNS", "FAILED", "TIME", "TOKENS", "COST"}, rows)
 }
 
-func tokensOf(u providers.Usage) string {
+func tokensOf(u agent.Usage) string {
 	if u.InputTokens+u.OutputTokens == 0 {
 		return "-"
 	}
 	return fmt.Sprintf("%d in, %d out", u.InputTokens, u.OutputTokens)
 }
 
-func costOf(u providers.Usage) string {
+func costOf(u agent.Usage) string {
 	if u.CostUSD == 0 {
 		return "-"
 	}

@@ -1,25 +1,14 @@
 package config
 
-import "slices"
+import "github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 
-// Access is how much an agent may do to the machine.
-type Access string
+// Access is [agent.Access].
+type Access = agent.Access
 
-// The access levels, from least to most. Unrestricted is only ever reported, never set: it
-// describes a program whose actions cannot be limited.
+// The access levels.
 const (
-	ReadOnly     Access = "read-only"
-	Edit         Access = "edit"
-	Full         Access = "full"
-	Unrestricted Access = "unrestricted"
+	ReadOnly     = agent.ReadOnly
+	Edit         = agent.Edit
+	Full         = agent.Full
+	Unrestricted = agent.Unrestricted
 )
-
-// Exceeds reports whether a allows more than limit. Unrestricted allows as much as Full.
-func (a Access) Exceeds(limit Access) bool { return a.rank() > limit.rank() }
-
-func (a Access) rank() int {
-	if a == Unrestricted {
-		a = Full
-	}
-	return slices.Index([]Access{ReadOnly, Edit, Full}, a)
-}

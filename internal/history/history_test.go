@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
 )
 
@@ -19,7 +20,7 @@ func newLog(t *testing.T) *Log {
 
 func save(t *testing.T, log *Log, id, answer string, started time.Time) {
 	t.Helper()
-	if err := log.Save(t.Context(), Run{Report: Report{RunID: id, Status: Done, Answer: answer}, Started: started}, nil); err != nil {
+	if err := log.Save(t.Context(), Run{ID: id, Status: Done, Result: agent.Result{Text: answer}, Started: started}, EventChanges{}, nil); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -30,13 +31,13 @@ func TestAnAnswerIsReadAcrossItsPieces(t *testing.T) {
 	save(t, log, "long", answer, time.Now())
 	for _, offset := range []int{0, pieceSize - 7, pieceSize, len(answer) - 3, len(answer), len(answer) + 1} {
 		run, err := log.Get(t.Context(), "long", offset, 20)
-		if want := answer[min(offset, len(answer)):min(offset+20, len(answer))]; err != nil || run.Answer != want {
-			t.Errorf("at %d: %q, %v; want %q", offset, run.Answer, err, want)
+		if want := answer[min(offset, len(answer)):min(offset+20, len(answer))]; err != nil || run.Text != want {
+			t.Errorf("at %d: %q, %v; want %q", offset, run.Text, err, want)
 		}
 	}
 	save(t, log, "long", "short", time.Now())
-	if run, err := log.Get(t.Context(), "long", 0, len(answer)); err != nil || run.Answer != "short" {
-		t.Errorf("after a shorter answer: %.20q, %v", run.Answer, err)
+	if run, err := log.Get(t.Context(), "long", 0, len(answer)); err != nil || run.Text != "short" {
+		t.Errorf("after a shorter answer: %.20q, %v", run.Text, err)
 	}
 }
 
@@ -58,7 +59,7 @@ func TestPruneKeepsTheNewestWithinEachBound(t *testing.T) {
 		}
 		var pieces int
 		err := log.db.Transact(t.Context(), func(tx *sql.Tx) error {
-			if err := prune(t.Context(), tx, c.oldest, c.runs, c.bytes); err != nil {
+			if err := prune(tx, log.project, 0, bounds{c.oldest, c.runs, c.bytes}); err != nil {
 				return err
 			}
 			return tx.QueryRow(`SELECT count(*) FROM run_answers`).Scan(&pieces)
@@ -69,7 +70,7 @@ func TestPruneKeepsTheNewestWithinEachBound(t *testing.T) {
 		runs, err := log.List(t.Context(), -1)
 		got := ""
 		for _, run := range runs {
-			got += run.RunID
+			got += run.ID
 		}
 		if err != nil || got != c.want || pieces != len(c.want) {
 			t.Errorf("%s: kept %q with %d answers, %v; want %q", name, got, pieces, err, c.want)
@@ -82,21 +83,21 @@ func TestOldRunsGoWhenAServerFirstWrites(t *testing.T) {
 	save(t, log, "new", "", time.Now())
 	save(t, log, "old", "", time.Now().AddDate(0, 0, -maxDays-1))
 	save(t, New(log.db, "/other"), "next", "", time.Now())
-	if runs, err := log.List(t.Context(), -1); err != nil || len(runs) != 1 || runs[0].RunID != "new" {
+	if runs, err := log.List(t.Context(), -1); err != nil || len(runs) != 1 || runs[0].ID != "new" {
 		t.Errorf("kept %+v, %v", runs, err)
 	}
 }
 
 func TestRecentHoldsARunningJobHoweverOld(t *testing.T) {
 	log := newLog(t)
-	if err := log.Save(t.Context(), Run{Report: Report{RunID: "old", Status: Running}, Started: time.Now().Add(-time.Minute)}, nil); err != nil {
+	if err := log.Save(t.Context(), Run{ID: "old", Status: Running, Started: time.Now().Add(-time.Minute)}, EventChanges{}, nil); err != nil {
 		t.Fatal(err)
 	}
 	for _, id := range []string{"a", "b", "c"} {
 		save(t, log, id, "", time.Now())
 	}
 	runs, err := log.Recent(t.Context(), 2)
-	if err != nil || len(runs) != 3 || runs[0].RunID != "old" || runs[0].DurationMS < 60_000 || runs[1].RunID != "c" {
+	if err != nil || len(runs) != 3 || runs[0].ID != "old" || runs[0].Duration < time.Minute || runs[1].ID != "c" {
 		t.Errorf("%+v, %v", runs, err)
 	}
 }

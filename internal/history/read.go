@@ -14,12 +14,24 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
 )
 
-// Get returns a run with up to limit bytes of its answer, from offset on.
+// abandoned is the error of a run whose server is gone.
+const abandoned = "the server that was running it ended before it finished; call the agent again"
+
+const selectRuns = `SELECT id, owner, agent, status, duration_ms, input_tokens, output_tokens, cost_usd, answer_bytes, trimmed, details
+	FROM runs WHERE project = ? `
+
+// Get returns a run with up to limit bytes of its answer, from offset on. Of a run that is still
+// going it returns the latest output and steps.
 func (l *Log) Get(ctx context.Context, id string, offset, limit int) (Run, error) {
 	run, err := l.get(ctx, id, offset, limit)
 	if errors.Is(err, sql.ErrNoRows) {
 		return Run{}, fmt.Errorf("this project has no run %q; list the runs to see their ids (they are kept for %d days)", id, maxDays)
 	}
+	if err != nil || run.Status != Running || limit == 0 {
+		return run, err
+	}
+	events, err := l.Events(ctx, id)
+	run.Steps = LatestSteps(events)
 	return run, err
 }
 
@@ -37,78 +49,107 @@ func (l *Log) get(ctx context.Context, id string, offset, limit int) (Run, error
 	}
 	defer func() { _ = tx.Rollback() }()
 
-	var seq int64
-	var owner, record string
-	if err := tx.QueryRowContext(ctx, `SELECT seq, owner, record FROM runs WHERE project = ? AND id = ?`, l.project, id).Scan(&seq, &owner, &record); err != nil {
-		return Run{}, err
-	}
-	run, err := decode(owner, record)
+	run, err := scanRun(tx.QueryRow(selectRuns+`AND id = ?`, l.project, id).Scan)
 	if err != nil {
 		return Run{}, err
 	}
-	var answer []byte
-	for at, end := offset, offset+min(limit, run.AnswerBytes-offset); at < end; at = offset + len(answer) {
-		start := at - at%pieceSize
-		var piece []byte
-		if err := tx.QueryRowContext(ctx, `SELECT text FROM run_answers WHERE run = ? AND start = ?`, seq, start).Scan(&piece); err != nil {
-			return Run{}, err
-		}
-		if at-start >= len(piece) {
-			return Run{}, fmt.Errorf("the stored answer of run %s is incomplete", id)
-		}
-		answer = append(answer, piece[at-start:min(len(piece), end-start)]...)
+	if run.Status == Running {
+		offset = max(0, run.AnswerBytes-limit)
 	}
-	run.Answer = string(answer)
+	answer, err := readAnswer(tx, id, offset, offset+min(limit, run.AnswerBytes-offset))
+	if err != nil {
+		return Run{}, err
+	}
+	hidden := l.masked.get(id)
+	hidden.restore(answer, offset)
+	if hidden.details != nil {
+		hidden.details.fill(&run)
+	}
+	run.Text = string(answer)
 	return run, nil
 }
 
-// decode reports a run as failed if the process that was running it is gone.
-func decode(owner, record string) (Run, error) {
+func readAnswer(tx *sql.Tx, id string, from, to int) ([]byte, error) {
+	answer := make([]byte, 0, max(0, to-from))
+	for at := from; at < to; at = from + len(answer) {
+		start := at - at%pieceSize
+		var piece []byte
+		err := tx.QueryRow(`SELECT text FROM run_answers WHERE run = (SELECT seq FROM runs WHERE id = ?) AND start = ?`, id, start).Scan(&piece)
+		if err != nil {
+			return nil, err
+		}
+		if at-start >= len(piece) {
+			return nil, fmt.Errorf("the stored answer of run %s is incomplete", id)
+		}
+		answer = append(answer, piece[at-start:min(len(piece), to-start)]...)
+	}
+	return answer, nil
+}
+
+// scanRun reads a row of selectRuns. It reports a run as failed if the process that was running it is gone.
+func scanRun(scan func(...any) error) (Run, error) {
 	var run Run
-	if err := json.Unmarshal([]byte(record), &run); err != nil {
-		return Run{}, fmt.Errorf("read a stored run: %w", err)
+	var owner string
+	var milliseconds int64
+	var trimmed bool
+	var stored []byte
+	err := scan(&run.ID, &owner, &run.Agent, &run.Status, &milliseconds,
+		&run.Usage.InputTokens, &run.Usage.OutputTokens, &run.Usage.CostUSD, &run.AnswerBytes, &trimmed, &stored)
+	if err != nil {
+		return Run{}, err
+	}
+	var d details
+	if err := json.Unmarshal(stored, &d); err != nil {
+		return Run{}, fmt.Errorf("read the stored run %s: %w", run.ID, err)
+	}
+	d.fill(&run)
+	run.Duration = time.Duration(milliseconds) * time.Millisecond
+	if trimmed {
+		run.Notes = append(run.Notes, fmt.Sprintf("all but the first %d KiB of the answer was deleted to make room in the history", pieceSize>>10))
 	}
 	switch {
 	case run.Status != Running:
 	case proc.Alive(owner):
-		run.DurationMS = time.Since(run.Started).Milliseconds()
+		run.Duration = time.Since(run.Started)
 	default:
-		run.Status, run.Error = Failed, "the server that was running it ended before it finished; call the agent again"
+		run.Status, run.Error = Failed, abandoned
 	}
 	return run, nil
 }
 
 // List returns up to limit runs without their answers, newest first. A negative limit means all.
 func (l *Log) List(ctx context.Context, limit int) ([]Run, error) {
-	runs := []Run{}
-	err := l.each(ctx, anyRun, limit, func(run Run) { runs = append(runs, run) })
+	var runs []Run
+	err := l.each(ctx, "", limit, func(run Run) { runs = append(runs, run) })
 	return runs, err
 }
 
 // Recent returns the runs that are still going, however old, and then the latest finished ones.
 func (l *Log) Recent(ctx context.Context, finished int) ([]Run, error) {
 	var runs []Run
-	err := l.each(ctx, savedAsRunning, -1, func(run Run) {
+	going := map[string]bool{}
+	err := l.each(ctx, `AND status = 'running'`, -1, func(run Run) {
 		if run.Status == Running {
 			runs = append(runs, run)
+			going[run.ID] = true
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	going, limit := runs, len(runs)+finished
-	err = l.each(ctx, anyRun, limit, func(run Run) {
-		if len(runs) < limit && !slices.ContainsFunc(going, func(r Run) bool { return r.RunID == run.RunID }) {
+	limit := len(runs) + finished
+	err = l.each(ctx, "", limit, func(run Run) {
+		if len(runs) < limit && !going[run.ID] {
 			runs = append(runs, run)
 		}
 	})
 	return runs, err
 }
 
-// Totals sums the runs by the agent that answered, leaving out teams, whose members are counted.
+// Totals sums the runs by the agent that answered. It leaves out teams, whose members are counted.
 func (l *Log) Totals(ctx context.Context) ([]Total, error) {
 	byAgent := map[string]Total{}
-	err := l.each(ctx, anyRun, -1, func(run Run) {
+	err := l.each(ctx, "", -1, func(run Run) {
 		if len(run.Members) > 0 {
 			return
 		}
@@ -119,48 +160,25 @@ func (l *Log) Totals(ctx context.Context) ([]Total, error) {
 		if run.Status == Failed {
 			total.Failed++
 		}
-		total.DurationMS += run.DurationMS
-		total.Usage.InputTokens += run.Usage.InputTokens
-		total.Usage.OutputTokens += run.Usage.OutputTokens
-		total.Usage.CostUSD += run.Usage.CostUSD
+		total.Duration += run.Duration
+		total.Usage = total.Usage.Plus(run.Usage)
 		byAgent[name] = total
 	})
-	totals := slices.AppendSeq([]Total{}, maps.Values(byAgent))
-	slices.SortFunc(totals, func(a, b Total) int { return cmp.Compare(a.Agent, b.Agent) })
-	return totals, err
+	return slices.SortedFunc(maps.Values(byAgent), func(a, b Total) int { return cmp.Compare(a.Agent, b.Agent) }), err
 }
 
-// The patterns that select stored records.
-const (
-	anyRun         = "*"
-	savedAsRunning = `{"status":"running"*`
-)
-
-func (l *Log) each(ctx context.Context, pattern string, limit int, visit func(Run)) error {
+// each visits the runs that meet an SQL condition, newest first.
+func (l *Log) each(ctx context.Context, condition string, limit int, visit func(Run)) error {
 	if !l.db.Exists() {
 		return nil
 	}
-	db, err := l.db.Open(ctx)
-	if err != nil {
-		return err
-	}
-	rows, err := db.QueryContext(ctx, `SELECT owner, record FROM runs WHERE project = ? AND record GLOB ? ORDER BY seq DESC LIMIT ?`, l.project, pattern, limit)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var owner, record string
-		if err := rows.Scan(&owner, &record); err != nil {
-			return err
+	return l.db.Each(ctx, selectRuns+condition+` ORDER BY seq DESC LIMIT ?`, []any{l.project, limit}, func(rows *sql.Rows) error {
+		run, err := scanRun(rows.Scan)
+		if err == nil {
+			visit(run)
 		}
-		run, err := decode(owner, record)
-		if err != nil {
-			return err
-		}
-		visit(run)
-	}
-	return rows.Err()
+		return err
+	})
 }
 
 // CancelAsked reports whether another process has asked for the run to be cancelled.

@@ -1,11 +1,13 @@
-// Package history keeps the record of a project's runs in the state store.
+// Package history keeps the record of a project's runs, with their events, in the state store.
+//
+// Keys are masked before anything is stored. The process that saved a run remembers what it
+// masked, so its callers read the answer as it was written. Any other reader sees asterisks.
 package history
 
 import (
 	"time"
 
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/worktree"
-	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 )
 
 // Status is where a run stands.
@@ -19,44 +21,59 @@ const (
 	Cancelled Status = "cancelled"
 )
 
-// Report is what a caller is told of a run. Its JSON is both stored and sent to clients.
-type Report struct {
-	// Status must stay the first field: running jobs are found by how their record starts.
-	Status Status `json:"status"`
-	// Answer is the part of the answer that was asked for, or the output so far.
-	Answer    string `json:"answer"`
-	Error     string `json:"error,omitempty"`
-	RunID     string `json:"runId"`
-	SessionID string `json:"sessionId,omitempty"`
-	Agent     string `json:"agent"`
-	// AnsweredBy names the fallback that took the agent's place.
-	AnsweredBy string             `json:"answeredBy,omitempty"`
-	DurationMS int64              `json:"durationMs"`
-	Usage      providers.Usage    `json:"usage,omitzero"`
-	Denied     []providers.Denial `json:"denied,omitempty"`
-	ExitCode   *int               `json:"exitCode,omitempty"`
-	Stderr     string             `json:"stderr,omitempty"`
-	Worktree   *worktree.Changes  `json:"worktree,omitempty"`
-	// Notes holds what else the caller should know, and a running agent's latest steps.
-	Notes []string `json:"notes,omitempty"`
-}
-
 // Run is the record of one call.
 type Run struct {
-	Report
-	Prompt  string    `json:"prompt"`
-	Started time.Time `json:"started"`
-	// AnswerBytes is the length of the whole answer.
-	AnswerBytes int `json:"answerBytes"`
+	ID, Agent, Prompt string
+	Status            Status
+	Error             string
+	Started           time.Time
+	Duration          time.Duration
 	// Members holds the ids of a team's runs.
-	Members []string `json:"members,omitempty"`
+	Members []string
+	// Notes holds what else the caller should know.
+	Notes []string
+
+	// Result is what came of the call, or has so far. When a run is read, Text is the part of the
+	// answer that was asked for, and AnswerBytes is the length of the whole.
+	agent.Result
+	AnswerBytes int
+	// Steps holds the latest things that a running agent has done, a line each.
+	Steps []string
 }
 
 // Total sums the runs of one agent.
 type Total struct {
-	Agent      string          `json:"agent"`
-	Runs       int             `json:"runs"`
-	Failed     int             `json:"failed"`
-	DurationMS int64           `json:"durationMs"`
-	Usage      providers.Usage `json:"usage"`
+	Agent        string
+	Runs, Failed int
+	Duration     time.Duration
+	Usage        agent.Usage
+}
+
+// details is the stored form of what has no column of its own.
+type details struct {
+	Prompt string `json:"prompt"`
+	// Started is more exact than its column, and has the time zone.
+	Started    time.Time      `json:"started"`
+	Error      string         `json:"error,omitempty"`
+	Members    []string       `json:"members,omitempty"`
+	Notes      []string       `json:"notes,omitempty"`
+	Session    string         `json:"sessionId,omitempty"`
+	AnsweredBy string         `json:"answeredBy,omitempty"`
+	Denials    []agent.Denial `json:"denied,omitempty"`
+	ExitCode   *int           `json:"exitCode,omitempty"`
+	Stderr     string         `json:"stderr,omitempty"`
+	Worktree   *agent.Changes `json:"worktree,omitempty"`
+}
+
+func detailsOf(r Run) details {
+	return details{
+		Prompt: r.Prompt, Started: r.Started, Error: r.Error, Members: r.Members, Notes: r.Notes, Session: r.Session,
+		AnsweredBy: r.AnsweredBy, Denials: r.Denials, ExitCode: r.ExitCode, Stderr: r.Stderr, Worktree: r.Worktree,
+	}
+}
+
+func (d details) fill(r *Run) {
+	r.Prompt, r.Started, r.Error, r.Members, r.Notes = d.Prompt, d.Started, d.Error, d.Members, d.Notes
+	r.Session, r.AnsweredBy, r.Denials = d.Session, d.AnsweredBy, d.Denials
+	r.ExitCode, r.Stderr, r.Worktree = d.ExitCode, d.Stderr, d.Worktree
 }

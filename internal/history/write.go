@@ -4,27 +4,23 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"slices"
 	"strings"
 	"sync"
-	"time"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/secret"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
 )
 
-// The bounds of the history, over all projects.
-const (
-	maxDays  = 30
-	maxRuns  = 20_000
-	maxBytes = 256 << 20
-	// pruneEvery is how many bytes may be written between two checks of those bounds.
-	pruneEvery = 1 << 20
-)
-
 const (
 	maxPrompt = 16 << 10
+	// pieceSize is how much of an answer one row holds.
 	pieceSize = 256 << 10
+	// maxDeferredAnswer is how much of its answer a run keeps while it waits to be written.
+	maxDeferredAnswer = 64 << 10
 )
 
 // Log is one project's runs. It is safe for concurrent use, also across processes.
@@ -32,6 +28,8 @@ type Log struct {
 	db      *store.DB
 	project string
 	self    func() string
+	backlog *store.Backlog
+	masked  maskedRuns
 
 	// unpruned counts bytes since the last prune. Only write transactions, which take turns, use it.
 	unpruned int
@@ -39,52 +37,111 @@ type Log struct {
 
 // New returns the log of the project at root. It does not touch the store.
 func New(db *store.DB, root string) *Log {
-	return &Log{db: db, project: root, self: sync.OnceValue(proc.Self), unpruned: pruneEvery}
+	return &Log{db: db, project: root, self: sync.OnceValue(proc.Self), backlog: store.NewBacklog(db), unpruned: pruneEvery}
 }
 
-// Save records run in place of any earlier version of it, with secrets masked. run.Answer must be
-// the whole answer.
-func (l *Log) Save(ctx context.Context, run Run, secrets secret.Values) error {
-	answer := secrets.Mask(run.Answer)
-	run.Answer, run.AnswerBytes = "", len(answer)
-	if len(run.Prompt) > maxPrompt {
-		run.Prompt = strings.ToValidUTF8(run.Prompt[:maxPrompt], "") + " [cut]"
+// Save records run in place of any earlier version of it. run.Result must hold the whole answer.
+func (l *Log) Save(ctx context.Context, run Run, events EventChanges, secrets secret.Values) error {
+	return l.db.Transact(ctx, func(tx *sql.Tx) error { return l.save(tx, run, events, secrets) })
+}
+
+// SaveLater is for a finished run that [Log.Save] could not write. It keeps trying to record how
+// the run ended, with the start of its answer.
+func (l *Log) SaveLater(run Run, events EventChanges, secrets secret.Values) {
+	run.Prompt = strings.Clone(cut.Head(run.Prompt, 2*maxPrompt))
+	if run.Size() > maxDeferredAnswer {
+		run.Text = secrets.MaskExcerpt(strings.Clone(cut.Head(run.Text, maxDeferredAnswer)))
+		run.More = nil
+		run.Notes = append(slices.Clip(run.Notes), "only the start of the answer could be recorded")
 	}
-	encoded, err := json.Marshal(run)
+	l.backlog.Add(func(tx *sql.Tx) error { return l.save(tx, run, events, secrets) })
+}
+
+// Flush makes a last try at the runs that wait to be written.
+func (l *Log) Flush(ctx context.Context) error { return l.backlog.Flush(ctx) }
+
+func (l *Log) save(tx *sql.Tx, run Run, events EventChanges, secrets secret.Values) error {
+	if len(run.Prompt) > maxPrompt {
+		run.Prompt = secrets.MaskExcerpt(cut.Head(run.Prompt, maxPrompt)) + " [cut]"
+	}
+	if run.Status == Running {
+		run.Text = secrets.MaskExcerpt(run.Text) // the agent may be halfway through a key
+	}
+	hidden := masked{id: run.ID}
+	plain := detailsOf(run)
+	stored, changed := plain.encode(secrets)
+	if changed {
+		plain.Prompt = strings.Clone(plain.Prompt)
+		hidden.details = &plain
+	}
+	size := len(stored) + run.Size() + events.Bytes
+
+	var seq int64
+	err := tx.QueryRow(`INSERT INTO runs
+		(id, project, started_at, owner, agent, status, duration_ms, input_tokens, output_tokens, cost_usd, answer_bytes, bytes, details)
+		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
+		ON CONFLICT (id) DO UPDATE SET
+		(status, duration_ms, input_tokens, output_tokens, cost_usd, answer_bytes, bytes, details) = (?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
+		RETURNING seq`,
+		run.ID, l.project, run.Started.UnixMilli(), l.self(), run.Agent, run.Status, run.Duration.Milliseconds(),
+		run.Usage.InputTokens, run.Usage.OutputTokens, run.Usage.CostUSD, run.Size(), size, stored).Scan(&seq)
 	if err != nil {
 		return err
 	}
-	record := secrets.MaskJSON(encoded)
-	size := len(record) + len(answer)
-	return l.db.Transact(ctx, func(tx *sql.Tx) error {
-		var seq int64
-		err := tx.QueryRowContext(ctx, `INSERT INTO runs (id, project, started_at, owner, bytes, record) VALUES (?, ?, ?, ?, ?, ?)
-			ON CONFLICT (id) DO UPDATE SET bytes = excluded.bytes, record = excluded.record RETURNING seq`,
-			run.RunID, l.project, run.Started.UnixMilli(), l.self(), size, record).Scan(&seq)
+	if err := saveAnswer(tx, seq, run.Result, secrets, &hidden); err != nil {
+		return err
+	}
+	if err := saveEvents(tx, seq, events, secrets); err != nil {
+		return err
+	}
+	if run.Status == Running {
+		return nil
+	}
+	l.masked.put(hidden)
+	l.unpruned += size
+	if l.unpruned < pruneEvery {
+		return nil
+	}
+	l.unpruned = 0
+	return prune(tx, l.project, seq, defaultBounds())
+}
+
+// encode returns d as JSON without secrets, and reports whether it held any.
+func (d details) encode(secrets secret.Values) (stored string, changed bool) {
+	plain, _ := json.Marshal(d) // strings, numbers and a current time always encode
+	if len(secrets) == 0 {
+		return string(plain), false
+	}
+	d.Error = secrets.MaskExcerpt(d.Error)
+	d.Stderr = secrets.MaskExcerpt(d.Stderr)
+	d.Denials = slices.Clone(d.Denials)
+	for i, denial := range d.Denials {
+		d.Denials[i].Detail = secrets.MaskExcerpt(denial.Detail)
+	}
+	encoded, _ := json.Marshal(d)
+	stored = secrets.MaskJSON(encoded)
+	return stored, stored != string(plain)
+}
+
+// saveAnswer stores an answer in pieces, with its secrets masked. A shorter answer leaves stale
+// pieces behind, but reads stop at its length.
+func saveAnswer(tx *sql.Tx, run int64, answer agent.Result, secrets secret.Values, hidden *masked) error {
+	// Each piece is read with enough of the next to hold a secret that lies across the two.
+	var piece []byte
+	for start := 0; start < answer.Size(); start += pieceSize {
+		unread, err := answer.Part(start+len(piece), pieceSize+secrets.Longest()-len(piece))
 		if err != nil {
 			return err
 		}
-		// A shorter answer leaves stale pieces behind, but reads stop at AnswerBytes.
-		for start := 0; start < len(answer); start += pieceSize {
-			piece := answer[start:min(start+pieceSize, len(answer))]
-			if _, err := tx.ExecContext(ctx, `INSERT OR REPLACE INTO run_answers VALUES (?, ?, CAST(? AS BLOB))`, seq, start, piece); err != nil {
-				return err
-			}
+		piece = append(piece, unread...)
+		secrets.MaskInPlace(piece, func(offset int, value string) { hidden.add(start+offset, value) })
+		end := min(pieceSize, len(piece))
+		if _, err := tx.Exec(`INSERT OR REPLACE INTO run_answers VALUES (?, ?, ?)`, run, start, piece[:end]); err != nil {
+			return err
 		}
-		if l.unpruned += size; l.unpruned < pruneEvery || run.Status == Running {
-			return nil
-		}
-		l.unpruned = 0
-		return prune(ctx, tx, time.Now().AddDate(0, 0, -maxDays), maxRuns, maxBytes)
-	})
-}
-
-// prune deletes the oldest runs until the rest are within the bounds.
-func prune(ctx context.Context, tx *sql.Tx, oldest time.Time, runs, bytes int) error {
-	_, err := tx.ExecContext(ctx, `DELETE FROM runs WHERE started_at < ?1 OR seq <= (
-		SELECT seq FROM (SELECT seq, count(*) OVER newer AS runs, sum(bytes) OVER newer AS bytes FROM runs WINDOW newer AS (ORDER BY seq DESC))
-		WHERE runs > ?2 OR bytes > ?3 LIMIT 1)`, oldest.UnixMilli(), runs, bytes)
-	return err
+		piece = piece[:copy(piece, piece[end:])]
+	}
+	return nil
 }
 
 // AskToCancel marks a run for the process that owns it to cancel.

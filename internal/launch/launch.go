@@ -1,18 +1,21 @@
-// Package launch carries out a provider's plan: it writes the plan's files, runs the process and
-// cleans up after it.
+// Package launch carries out a turn as a process. It writes the plan's files, runs the CLI and cleans
+// up after it.
+//
+// A cold turn has a process of its own. A [Pool] also keeps warm processes, which have started
+// already and take many turns. Apart from its speed, a warm turn cannot be told from a cold one.
 package launch
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
@@ -20,12 +23,9 @@ import (
 
 // Call is one turn of one agent.
 type Call struct {
-	Agent    string
-	Provider *providers.Provider
-	Program  discover.Program
-	// Env is the complete environment, with the entry's env applied.
-	Env     []string
-	Request providers.Request
+	Agent   string
+	Program discover.Program
+	Turn    *providers.Turn
 }
 
 // Launcher starts agent processes. It is safe for concurrent use.
@@ -41,87 +41,86 @@ func New(r *proc.Runner, stateDir string) *Launcher {
 	return &Launcher{runner: r, scratchRoot: filepath.Join(stateDir, "scratch")}
 }
 
-// Cold carries out c in a process of its own. When ctx ends, so does the process tree, and the
-// Outcome holds what had been written by then.
-func (l *Launcher) Cold(ctx context.Context, c Call, progress func(providers.Event)) providers.Outcome {
-	if c.Provider.NeedsLink(c.Request) {
-		return l.linkOnce(ctx, c, progress)
+// Cold carries out c in a process of its own, on the terms of [agent.Asker].
+func (l *Launcher) Cold(ctx context.Context, c Call, emit func(agent.Event)) (agent.Result, error) {
+	if c.Turn.Route().NeedsLink {
+		return l.linkOnce(ctx, c, emit)
 	}
-	c, err := l.settleModel(ctx, c)
-	if err != nil {
-		return failed(err)
+	if err := l.settleModel(ctx, c); err != nil {
+		return agent.Result{}, err
 	}
 	host := l.host(c)
-	plan, err := c.Provider.Plan(c.Request, host)
+	plan, err := c.Turn.Plan(host)
 	if err != nil {
-		return failed(err)
+		return agent.Result{}, err
 	}
 	cleanUp, err := l.writeFiles(host.Scratch, plan.Files)
 	if err != nil {
-		return failed(err)
+		return agent.Result{}, err
 	}
 	defer cleanUp()
 
-	ctx, giveUp := context.WithCancel(ctx)
-	defer giveUp()
-	transcript := c.Provider.NewTranscript(c.Request, progress, giveUp)
+	turnCtx, stop := context.WithCancel(ctx)
+	defer stop()
+	recording := c.Turn.Record(host, emit, stop)
 	command := l.command(c, plan)
-	command.Stdin, command.Stdout, command.Stderr = strings.NewReader(plan.Stdin), transcript.Stdout(), transcript.Stderr()
+	command.Stdin = strings.NewReader(plan.Stdin)
+	command.Stdout, command.Stderr = recording.Stdout(), recording.Stderr()
+	command.ExitsUnflushed = plan.ExitsUnflushed
 	started := time.Now()
-	out := l.run(ctx, c, command, transcript)
-	// Of a CLI without events, only the folder can tell whether another agent may safely take over.
-	if out.MayHaveWritten && out.Failure != nil && out.Failure.Cause != providers.CauseOther && !transcript.Structured() {
-		out.MayHaveWritten = changedSince(c.Request.Dir, started, filepath.Dir(l.scratchRoot))
+	result, err := l.run(turnCtx, c, command, recording)
+
+	if retry := recording.Retry(); retry != nil {
+		c.Turn = retry
+		return l.Cold(ctx, c, emit)
 	}
-	return out
+	// Of a CLI without events, only the folder can tell whether a fallback may safely take over.
+	if result.MayHaveWritten && agent.CauseOf(err) != agent.CauseOther && !recording.Structured {
+		result.MayHaveWritten = changedSince(command.Dir, started, filepath.Dir(l.scratchRoot))
+	}
+	return result, err
 }
 
-func (l *Launcher) run(ctx context.Context, c Call, command proc.Command, transcript *providers.Transcript) providers.Outcome {
+func (l *Launcher) run(ctx context.Context, c Call, command proc.Command, recording *providers.Recording) (agent.Result, error) {
 	code, err := l.runner.Run(ctx, command)
 	switch {
 	case err == nil:
-		return transcript.Outcome(&code)
+		return recording.Result(&code)
 	case ctx.Err() != nil || errors.Is(err, proc.ErrClosed):
-		return transcript.Outcome(nil)
+		return recording.Result(nil)
+	case errors.Is(err, proc.ErrFlood):
+		result, _ := recording.Result(nil)
+		return result, err
 	}
-	return failed(notStarted(c, err))
+	return agent.Result{}, notStarted(c, err)
 }
 
 // settleModel asks a CLI that would download a missing model which ones it has.
-func (l *Launcher) settleModel(ctx context.Context, c Call) (Call, error) {
-	args := c.Provider.ListModels()
+func (l *Launcher) settleModel(ctx context.Context, c Call) error {
+	args := c.Turn.Provider().ListModels()
 	if args == nil {
-		return c, nil
+		return nil
 	}
-	const maxListing = 1 << 20
-	listing := proc.NewHead(maxListing)
-	transcript := c.Provider.NewTranscript(c.Request, nil, func() {})
+	recording := c.Turn.Record(l.host(c), nil, nil)
 	command := l.command(c, providers.Plan{Args: args})
-	command.Stdout, command.Stderr = io.MultiWriter(listing, transcript.Stdout()), transcript.Stderr()
-	if out := l.run(ctx, c, command, transcript); out.Failure != nil && (out.ExitCode == nil || *out.ExitCode != 0) {
-		return c, out.Failure
+	command.Stdout, command.Stderr = recording.Stdout(), recording.Stderr()
+	listing, err := l.run(ctx, c, command, recording)
+	if listing.ExitCode == nil || *listing.ExitCode != 0 {
+		return err
 	}
-	var err error
-	c.Request.Model, err = c.Provider.ChooseModel(c.Request, listing.String())
-	return c, err
+	return c.Turn.ChooseModel(listing.Text)
 }
 
 func (l *Launcher) command(c Call, plan providers.Plan) proc.Command {
+	req := c.Turn.Request()
 	return proc.Command{
 		Path: c.Program.Path,
 		Args: slices.Concat(c.Program.Args, plan.Args),
-		Dir:  c.Request.Dir,
-		Env:  c.Program.Environ(applyEnv(l.inherited(c.Env), plan)),
+		Dir:  req.Dir,
+		Env:  c.Program.Environ(applyEnv(l.inherited(req.Env), plan)),
 	}
 }
 
 func notStarted(c Call, err error) error {
-	return &providers.Failure{Cause: providers.CauseUnreachable, Message: fmt.Sprintf("%s could not be started: %v", c.Provider.Name(), err)}
-}
-
-// failed returns the outcome of a turn that never began.
-func failed(err error) providers.Outcome {
-	failure := &providers.Failure{Message: err.Error()}
-	errors.As(err, &failure)
-	return providers.Outcome{Failure: failure}
+	return &agent.Failure{Cause: agent.CauseUnreachable, Message: fmt.Sprintf("%s could not be started: %v", c.Turn.Provider().Name(), err)}
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/fakecli"
@@ -28,7 +29,18 @@ type fixture struct {
 	*Launcher
 	project *harness.Project
 	fake    *harness.Fake
-	call    Call
+	// The call is made of these.
+	provider *providers.Provider
+	program  discover.Program
+	req      agent.Request
+}
+
+func (f fixture) call() Call {
+	turn, err := f.provider.NewTurn(f.req)
+	if err != nil {
+		panic(err)
+	}
+	return Call{Agent: "helper", Program: f.program, Turn: turn}
 }
 
 func setUp(t *testing.T, name string, e config.Entry, b fakecli.Behaviour) fixture {
@@ -45,8 +57,7 @@ func setUp(t *testing.T, name string, e config.Entry, b fakecli.Behaviour) fixtu
 	if err != nil {
 		t.Fatal(err)
 	}
-	call := Call{Agent: name, Provider: provider, Program: program, Env: p.Environ(), Request: providers.Request{Prompt: "hello", Dir: p.Root}}
-	return fixture{New(runner, p.State), p, fake, call}
+	return fixture{New(runner, p.State), p, fake, provider, program, agent.Request{Prompt: "hello", Dir: p.Root, Env: p.Environ()}}
 }
 
 func (f fixture) scratch() []string {
@@ -57,12 +68,12 @@ func (f fixture) scratch() []string {
 func TestColdRunsAiderAndCleansUp(t *testing.T) {
 	f := setUp(t, "aider", config.Entry{SystemPrompt: "You are Quill"}, fakecli.Behaviour{Stdout: "Aider v1\n\nDone.\nTokens: 9 sent, 2 received.\n"})
 	f.project.WriteFile(filepath.Join(f.scratchRoot, "00-ofADeadServer", "persona.md"), "left")
-	f.call.Env = append(f.call.Env, "CLAUDECODE=1", "KEPT=1", "GEMINI_SYSTEM_MD="+filepath.Join(f.scratchRoot, "parent", "persona.md"))
+	f.req.Env = append(f.req.Env, "CLAUDECODE=1", "KEPT=1", "GEMINI_SYSTEM_MD="+filepath.Join(f.scratchRoot, "parent", "persona.md"))
 
-	out := f.Cold(t.Context(), f.call, nil)
+	out, _ := f.Cold(t.Context(), f.call(), nil)
 
 	got := f.fake.Last()
-	if out.Answer != "Done." || out.Usage.InputTokens != 9 || got.Files[got.Flag("--message-file")] != "You are Quill\n\nhello" {
+	if out.Text != "Done." || out.Usage.InputTokens != 9 || got.Files[got.Flag("--message-file")] != "You are Quill\n\nhello" {
 		t.Errorf("outcome %+v from files %v", out, got.Files)
 	}
 	if got.Env["KEPT"] != "1" || got.Env["CLAUDECODE"] != "" || got.Env["GEMINI_SYSTEM_MD"] != "" {
@@ -76,13 +87,13 @@ func TestColdRunsAiderAndCleansUp(t *testing.T) {
 func TestColdKeepsPartialOutputWhenCancelled(t *testing.T) {
 	f := setUp(t, "claude", config.Entry{SystemPrompt: "P"}, fakecli.Behaviour{StreamJSON: true, Grandchild: true, Partial: "so far", Hang: true})
 	ctx, cancel := context.WithCancel(t.Context())
-	out := f.Cold(ctx, f.call, func(providers.Event) {
+	out, err := f.Cold(ctx, f.call(), func(agent.Event) {
 		if info, err := os.Stat(filepath.Join(f.scratch()[0], "persona.md")); err != nil || filepath.Separator == '/' && info.Mode().Perm() != 0o600 {
 			t.Errorf("the persona's file: %v, %v", info, err)
 		}
 		cancel()
 	})
-	if out.Answer != "so far" || out.Session == "" || out.Failure == nil || out.ExitCode != nil {
+	if out.Text != "so far" || out.Session == "" || err == nil || out.ExitCode != nil {
 		t.Errorf("%+v", out)
 	}
 	harness.AwaitGone(t, f.fake.Last().PID, f.fake.Last().Grandchild)
@@ -94,24 +105,25 @@ func TestColdLooksForChangesAfterARateLimit(t *testing.T) {
 	if past := time.Now().Add(-time.Hour); os.Chtimes(f.project.Root, past, past) != nil {
 		t.Fatal("cannot date the project")
 	}
-	if out := f.Cold(t.Context(), f.call, nil); out.Failure.Cause != providers.CauseRateLimit || out.MayHaveWritten {
+	if out, err := f.Cold(t.Context(), f.call(), nil); agent.CauseOf(err) != agent.CauseRateLimit || out.MayHaveWritten {
 		t.Errorf("with nothing written: %+v", out)
 	}
 	limited.Files = map[string]string{"half.txt": "done"}
 	f.fake.Set(limited)
-	if out := f.Cold(t.Context(), f.call, nil); !out.MayHaveWritten {
+	if out, _ := f.Cold(t.Context(), f.call(), nil); !out.MayHaveWritten {
 		t.Errorf("with a file written: %+v", out)
 	}
 }
 
 func TestColdExplainsAProgramThatIsNoACPAgent(t *testing.T) {
 	f := setUp(t, "tool", config.Entry{ProviderType: config.ProviderACP}, fakecli.Behaviour{IgnoreStdin: true, Stderr: "unknown option", Exit: 2})
-	harness.Contains(t, f.Cold(t.Context(), f.call, nil).Failure.Message, "greeting", "unknown option")
+	_, err := f.Cold(t.Context(), f.call(), nil)
+	harness.Contains(t, fmt.Sprint(err), "greeting", "unknown option")
 }
 
 func TestPreviewStartsNothing(t *testing.T) {
 	f := setUp(t, "gemini", config.Entry{SystemPrompt: "You are Quill"}, fakecli.Behaviour{})
-	preview, err := f.Preview(t.Context(), f.call)
+	preview, err := f.Preview(t.Context(), f.call())
 	if err != nil || preview.Stdin != "hello" || preview.Files[preview.Env["GEMINI_SYSTEM_MD"]] != "You are Quill" || !slices.Contains(preview.Argv, "--policy") {
 		t.Errorf("%+v, %v", preview, err)
 	}
@@ -122,37 +134,37 @@ func TestPreviewStartsNothing(t *testing.T) {
 
 func TestIdentity(t *testing.T) {
 	f := setUp(t, "claude", config.Entry{SystemPrompt: "one"}, fakecli.Behaviour{})
-	first, _ := f.Identity(f.call)
-	for name, change := range map[string]func(*Call){
-		"same but for the prompt": func(c *Call) { c.Request.Prompt, c.Request.FailFast = "other", true },
-		"model":                   func(c *Call) { c.Request.Model = "other" },
-		"folder":                  func(c *Call) { c.Request.Dir = f.project.Home },
-		"environment":             func(c *Call) { c.Env = append(slices.Clone(c.Env), "NEW=1") },
-		"persona": func(c *Call) {
-			c.Provider, _ = providers.Bind(config.Entry{Command: []string{"claude"}, SystemPrompt: "two"}, providers.Setting{})
+	first, _ := f.identity(f.call())
+	for name, change := range map[string]func(*fixture){
+		"same but for the prompt": func(c *fixture) { c.req.Prompt, c.req.FailFast = "other", true },
+		"model":                   func(c *fixture) { c.req.Model = "other" },
+		"folder":                  func(c *fixture) { c.req.Dir = f.project.Home },
+		"environment":             func(c *fixture) { c.req.Env = append(slices.Clone(c.req.Env), "NEW=1") },
+		"persona": func(c *fixture) {
+			c.provider, _ = providers.Bind(config.Entry{Command: []string{"claude"}, SystemPrompt: "two"}, providers.Setting{})
 		},
 	} {
-		c := f.call
+		c := f
 		change(&c)
-		if got, err := f.Identity(c); err != nil || (got == first) != strings.HasPrefix(name, "same") {
+		if got, err := f.identity(c.call()); err != nil || (got == first) != strings.HasPrefix(name, "same") {
 			t.Errorf("%s: equal: %v, %v", name, got == first, err)
 		}
 	}
 	f.fake.Reinstall()
-	if got, _ := f.Identity(f.call); got == first {
+	if got, _ := f.identity(f.call()); got == first {
 		t.Error("a new program has the same identity")
 	}
 }
 
-func TestResident(t *testing.T) {
+func TestALinkedProcess(t *testing.T) {
 	f := setUp(t, "claude", config.Entry{SystemPrompt: "P"}, fakecli.Behaviour{StreamJSON: true, Echo: true, Grandchild: true})
-	r, err := f.Start(t.Context(), f.call)
+	r, err := f.start(t.Context(), f.call())
 	if err != nil {
 		t.Fatal(err)
 	}
-	out, fate := r.Turn(t.Context(), f.call, nil)
-	if turn := f.fake.Last(); out.Answer != "hello" || fate != Reusable || harness.Alive(turn.Grandchild) || !harness.Alive(turn.PID) {
-		t.Errorf("%+v, fate %d, leftover alive: %v", out, fate, harness.Alive(turn.Grandchild))
+	out, state, _ := r.Turn(t.Context(), f.call().Turn, nil)
+	if turn := f.fake.Last(); out.Text != "hello" || state != reusable || harness.Alive(turn.Grandchild) || !harness.Alive(turn.PID) {
+		t.Errorf("%+v, state %d, leftover alive: %v", out, state, harness.Alive(turn.Grandchild))
 	}
 	if err := r.Prepare(t.Context()); err != nil || !r.Usable() {
 		t.Fatalf("not usable again: %v", err)
@@ -161,17 +173,17 @@ func TestResident(t *testing.T) {
 		t.Error("usable with stale instructions")
 	}
 	r.Stop()
-	if out, fate = r.Turn(t.Context(), f.call, nil); fate != Unsent || out.Failure == nil || len(f.scratch()) > 0 {
-		t.Errorf("after Stop: %+v, fate %d, files %v", out, fate, f.scratch())
+	if out, state, err = r.Turn(t.Context(), f.call().Turn, nil); state != endedUnused || err == nil || len(f.scratch()) > 0 {
+		t.Errorf("after Stop: %+v, state %d, files %v", out, state, f.scratch())
 	}
 }
 
-func TestAProgramThatOnlyPrintsIsNoResident(t *testing.T) {
+func TestAProgramThatOnlyPrintsIsNotLinked(t *testing.T) {
 	for _, name := range []string{"claude", "gemini"} {
 		t.Run(name, func(t *testing.T) {
 			f := setUp(t, name, config.Entry{}, fakecli.Behaviour{})
-			f.call.Program = discover.Program{Path: filepath.Join(f.project.Bin, "sh"), Args: []string{"-c", "read line; echo Hello"}}
-			_, err := f.Start(t.Context(), f.call)
+			f.program = discover.Program{Path: filepath.Join(f.project.Bin, "sh"), Args: []string{"-c", "read line; echo Hello"}}
+			_, err := f.start(t.Context(), f.call())
 			harness.Contains(t, fmt.Sprint(err), "greeting", "Hello")
 		})
 	}
@@ -180,24 +192,25 @@ func TestAProgramThatOnlyPrintsIsNoResident(t *testing.T) {
 func TestAnyRunSweepsWhatAKilledServerLeft(t *testing.T) {
 	f := setUp(t, "tool", config.Entry{ProviderType: config.ProviderCustom}, fakecli.Behaviour{})
 	f.project.WriteFile(filepath.Join(f.scratchRoot, "00-ofADeadServer", "mcp.json"), "a secret")
-	if f.Cold(t.Context(), f.call, nil); len(f.scratch()) > 0 {
+	_, _ = f.Cold(t.Context(), f.call(), nil)
+	if len(f.scratch()) > 0 {
 		t.Errorf("left: %v", f.scratch())
 	}
 }
 
-func TestAResidentThatExitsInATurnHasFailed(t *testing.T) {
+func TestALinkedProcessThatExitsInATurnHasFailed(t *testing.T) {
 	const script = `while read -r line; do case $line in
 		*control_request*) echo '{"type":"control_response"}' ;;
 		*/clear*) echo '{"type":"result","session_id":"s1"}' ;;
 		*) echo '{"type":"stream_event","event":{"delta":{"text":"half"}}}'; exit 0 ;;
 		esac; done`
 	f := setUp(t, "claude", config.Entry{}, fakecli.Behaviour{})
-	f.call.Program = discover.Program{Path: filepath.Join(f.project.Bin, "sh"), Args: []string{"-c", script}}
-	r, err := f.Start(t.Context(), f.call)
+	f.program = discover.Program{Path: filepath.Join(f.project.Bin, "sh"), Args: []string{"-c", script}}
+	r, err := f.start(t.Context(), f.call())
 	if err != nil {
 		t.Fatal(err)
 	}
-	if out, fate := r.Turn(t.Context(), f.call, nil); out.Answer != "half" || out.Failure == nil || fate != Spent {
-		t.Errorf("%+v, fate %d", out, fate)
+	if out, state, err := r.Turn(t.Context(), f.call().Turn, nil); out.Text != "half" || err == nil || state != ended {
+		t.Errorf("%+v, state %d", out, state)
 	}
 }

@@ -19,13 +19,12 @@ type Preview struct {
 
 // Preview returns what Cold would run for c, without starting the agent or writing a file.
 func (l *Launcher) Preview(ctx context.Context, c Call) (Preview, error) {
-	c, err := l.settleModel(ctx, c)
-	if err != nil {
+	if err := l.settleModel(ctx, c); err != nil {
 		return Preview{}, err
 	}
 	host := l.host(c)
 	host.Redact = true
-	plan, err := c.Provider.Plan(c.Request, host)
+	plan, err := c.Turn.Plan(host)
 	if err != nil {
 		return Preview{}, err
 	}
@@ -35,5 +34,5 @@ func (l *Launcher) Preview(ctx context.Context, c Call) (Preview, error) {
 		}
 	}
 	argv := slices.Concat([]string{c.Program.Path}, c.Program.Args, plan.Args)
-	return Preview{Argv: argv, Dir: c.Request.Dir, Stdin: plan.Stdin, Env: plan.Env, Files: plan.Files}, nil
+	return Preview{Argv: argv, Dir: c.Turn.Request().Dir, Stdin: plan.Stdin, Env: plan.Env, Files: plan.Files}, nil
 }

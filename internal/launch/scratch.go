@@ -23,7 +23,11 @@ var owner = sync.OnceValue(func() string { return hex.EncodeToString([]byte(proc
 func (l *Launcher) host(c Call) providers.Host {
 	return providers.Host{
 		Scratch:   filepath.Join(l.scratchRoot, owner()+"-"+rand.Text()[:10]),
-		LookupEnv: func(name string) (string, bool) { return lookup(l.inherited(c.Env), name) },
+		LookupEnv: func(name string) (string, bool) { return lookup(l.inherited(c.Turn.Request().Env), name) },
+		Withheld: func(name string) bool {
+			value, _ := proc.InheritedEnv(name)
+			return value != "" && os.Getenv(name) == ""
+		},
 		Exists: func(path string) bool {
 			_, err := os.Lstat(path)
 			return err == nil

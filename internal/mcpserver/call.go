@@ -9,7 +9,9 @@ import (
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cliargs"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/clients"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/job"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/plain"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/render"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/run"
 )
 
@@ -64,22 +66,22 @@ func (a arguments) take(params []cliargs.Param) map[string]any {
 	return values
 }
 
-// deliver answers the call that started job. A job whose caller gives up is cancelled, since no one
+// deliver answers the call that started j. A job whose caller gives up is cancelled, since no one
 // has its id; one that outlasts the wait goes on, and the caller gets the id.
-func (s *Server) deliver(ctx context.Context, req *mcp.CallToolRequest, job *run.Job, background bool) (*mcp.CallToolResult, error) {
+func (s *Server) deliver(ctx context.Context, req *mcp.CallToolRequest, j *job.Job, background bool) (*mcp.CallToolResult, error) {
 	if !background {
 		waiting, stop := context.WithTimeout(ctx, s.patience(req))
 		defer stop()
-		job.Follow(waiting, notifier(ctx, req))
+		j.Follow(waiting, notifier(ctx, req))
 	}
 	if ctx.Err() != nil {
-		job.Cancel()
+		j.Cancel()
 	}
-	result, err := s.opts.Runs.ResultOf(context.WithoutCancel(ctx), job, pageSize)
+	result, err := render.FirstPage(context.WithoutCancel(ctx), s.opts.Runs.Jobs, j, pageSize)
 	if err != nil {
 		return nil, err
 	}
-	return render(result), nil
+	return toolResult(result), nil
 }
 
 // patience returns how long a call may wait before it turns into a job.

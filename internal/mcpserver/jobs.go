@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/render"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/run"
 )
 
@@ -25,8 +26,8 @@ func (s *Server) addJobTools() {
 		boolArg("background", "Return a runId at once, for the job tool."),
 	}, s.askAgents)
 
-	action := stringArg("action", "The default is wait with a runId, and list without.")
-	action.Enum = []string{"wait", "cancel", "list"}
+	action := stringArg("action", "The default is wait with a runId, and list without. status does not wait.")
+	action.Enum = []string{"wait", "status", "cancel", "list"}
 	addTool(s.mcp, &mcp.Tool{
 		Name:        "job",
 		Description: "Waits for a run and returns its answer or its progress so far, reads further pages of a long answer, cancels a run, or lists recent runs.",
@@ -59,7 +60,7 @@ type jobCall struct {
 // job never cancels a run because its own call was given up: the caller still has the id.
 func (s *Server) job(ctx context.Context, req *mcp.CallToolRequest, in jobCall) (*mcp.CallToolResult, error) {
 	id := strings.TrimSpace(in.RunID)
-	if in.Action == "list" || in.Action == "" && id == "" {
+	if in.Action == "list" || (in.Action == "" && id == "") {
 		return s.listJobs(ctx)
 	}
 	if id == "" {
@@ -67,18 +68,20 @@ func (s *Server) job(ctx context.Context, req *mcp.CallToolRequest, in jobCall) 
 	}
 	waiting, stop := context.WithTimeout(ctx, s.patience(req))
 	defer stop()
-	if in.Action == "cancel" {
-		if err := s.opts.Runs.Cancel(waiting, id); err != nil {
+	switch in.Action {
+	case "status":
+	case "cancel":
+		if err := s.opts.Runs.Jobs.Cancel(waiting, id); err != nil {
 			return nil, err
 		}
-	} else {
-		s.opts.Runs.Follow(waiting, id, notifier(ctx, req))
+	default:
+		s.opts.Runs.Jobs.Follow(waiting, id, notifier(ctx, req))
 	}
-	result, err := s.opts.Runs.Result(ctx, id, run.Page{Offset: in.Offset, Size: pageSize})
+	result, err := render.PageOf(ctx, s.opts.Runs.Jobs, id, render.Page{Offset: in.Offset, Size: pageSize})
 	if err != nil {
 		return nil, err
 	}
-	return render(result), nil
+	return toolResult(result), nil
 }
 
 type jobSummary struct {
@@ -91,7 +94,7 @@ type jobSummary struct {
 
 func (s *Server) listJobs(ctx context.Context) (*mcp.CallToolResult, error) {
 	const finished, listed = 20, 100
-	runs, err := s.opts.Runs.Recent(ctx, finished)
+	runs, err := s.opts.Runs.Jobs.Recent(ctx, finished)
 	if err != nil {
 		return nil, err
 	}
@@ -104,8 +107,8 @@ func (s *Server) listJobs(ctx context.Context) (*mcp.CallToolResult, error) {
 	lines := make([]string, len(runs))
 	for i, r := range runs {
 		prompt := clip(strings.Join(strings.Fields(r.Prompt), " "), 60)
-		list.Runs[i] = jobSummary{r.RunID, r.Agent, r.Status, r.DurationMS, prompt}
-		lines[i] = fmt.Sprintf("%s %s %s %s: %s", r.RunID, r.Agent, r.Status, run.Elapsed(r.DurationMS), prompt)
+		list.Runs[i] = jobSummary{r.ID, r.Agent, r.Status, r.Duration.Milliseconds(), prompt}
+		lines[i] = fmt.Sprintf("%s %s %s %s: %s", r.ID, r.Agent, r.Status, render.Elapsed(r.Duration.Milliseconds()), prompt)
 	}
 	if unlisted > 0 {
 		lines = append(lines, fmt.Sprintf("%d more are not listed.", unlisted))

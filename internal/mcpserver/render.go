@@ -8,12 +8,12 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/run"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/render"
 )
 
-// render turns a run into a tool result. Some clients show only the text and others only the
+// toolResult turns a run into a tool result. Some clients show only the text and others only the
 // structured part, so each holds the answer, the ids and the next step.
-func render(r run.Result) *mcp.CallToolResult {
+func toolResult(r render.Result) *mcp.CallToolResult {
 	const nextStepRoom = 500
 	r = r.Within(maxReply - nextStepRoom)
 	next := nextStep(r)
@@ -35,10 +35,10 @@ func render(r run.Result) *mcp.CallToolResult {
 	return result
 }
 
-func nextStep(r run.Result) string {
+func nextStep(r render.Result) string {
 	switch {
 	case r.Status == history.Running:
-		return fmt.Sprintf(`Still running after %s. For the answer call job with {"action": "wait", "runId": %q}.`, run.Elapsed(r.DurationMS), r.RunID)
+		return fmt.Sprintf(`Still running after %s. For the answer call job with {"action": "wait", "runId": %q}.`, render.Elapsed(r.DurationMS), r.RunID)
 	case r.NextOffset > 0:
 		return fmt.Sprintf(`The answer goes on. For more call job with {"action": "wait", "runId": %q, "offset": %d}.`, r.RunID, r.NextOffset)
 	}

@@ -36,7 +36,7 @@ const firstListWait = 4500 * time.Millisecond
 type Options struct {
 	Version  string
 	Registry *registry.Registry
-	Runs     *run.Service
+	Runs     *run.Runner
 	// Knowledge is nil unless the project has a knowledge layer.
 	Knowledge *knowledge.Service
 	Log       *slog.Logger

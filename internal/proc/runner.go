@@ -29,6 +29,9 @@ type Command struct {
 	// An *os.File is handed to the program as it is. One writer may serve as
 	// both. After a writer's first error the rest of its output is dropped.
 	Stdout, Stderr io.Writer
+	// ExitsUnflushed is for a program that drops whatever a full pipe has not
+	// taken when it exits, as Node does. Its Stdout then goes through a file.
+	ExitsUnflushed bool
 }
 
 // Runner owns the processes that it starts. It is safe for concurrent use.

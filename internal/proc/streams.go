@@ -16,6 +16,9 @@ type streams struct {
 	input        *os.File
 	callerOutput *os.File // read by whoever called Start
 	pumps        []*pump
+	followed     *follower
+	// abort ends the process with a cause.
+	abort func(error)
 }
 
 func (s *streams) connect(cmd *exec.Cmd, c Command, interactive bool) (err error) {
@@ -26,9 +29,12 @@ func (s *streams) connect(cmd *exec.Cmd, c Command, interactive bool) (err error
 		}
 		cmd.Stdin, s.input, s.childEnds = r, w, append(s.childEnds, r)
 	}
-	if c.Stdout == nil && interactive {
+	switch {
+	case c.Stdout == nil && interactive:
 		s.callerOutput, cmd.Stdout, err = s.outputPipe()
-	} else {
+	case c.ExitsUnflushed && s.follow(c.Stdout):
+		cmd.Stdout = s.followed.file
+	default:
 		cmd.Stdout, err = s.output(c.Stdout)
 	}
 	if err != nil {
@@ -92,6 +98,9 @@ func (s *streams) finish() error {
 		_ = s.input.Close()
 	}
 	var err error
+	if s.followed != nil {
+		s.followed.stop()
+	}
 	for _, p := range s.pumps {
 		p.stop()
 		err = errors.Join(err, p.panicked)

@@ -1,111 +1,148 @@
 package run
 
 import (
-	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/helpparse"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/job"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/plain"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/secret"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/spool"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/termtext"
-	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
 )
 
-// stderrEnd is how much is returned of each end of an ordinary program's stderr. A compiler's first
-// complaint is at the start, and a traceback's cause at the end.
-const stderrEnd = 2 << 10
-
 // Exec starts a job that runs an ordinary program. Like Ask, it starts nothing for a wrong call.
-func (s *Service) Exec(ctx context.Context, agent *registry.Agent, c plain.Call) (*Job, error) {
-	if len(c.Stdin) > MaxPrompt {
-		return nil, fmt.Errorf("stdin is larger than the limit of %d MiB; pass a file's name in args", MaxPrompt>>20)
+func (r *Runner) Exec(ctx context.Context, a *registry.Agent, c plain.Call) (*job.Job, error) {
+	if len(c.Stdin) > agent.MaxPrompt {
+		return nil, fmt.Errorf("stdin is larger than the limit of %d MiB; pass a file's name in args", agent.MaxPrompt>>20)
 	}
-	plan, err := agent.Tool.Plan(c, func(sub []string) (*helpparse.Help, error) {
-		return s.opts.Registry.SubcommandHelp(ctx, agent, sub)
+	plan, err := a.Tool.Plan(c, func(sub []string) (*helpparse.Help, error) {
+		return r.opts.Registry.SubcommandHelp(ctx, a, sub)
 	})
 	if err != nil {
 		return nil, err
 	}
-	env, err := s.environ(agent)
-	if err == nil {
-		err = s.admit(1)
-	}
+	env, err := r.environ(a)
 	if err != nil {
 		return nil, err
 	}
-	command := proc.Command{Path: agent.Program.Path, Args: slices.Concat(agent.Program.Args, plan.Args), Dir: agent.Dir, Env: env}
+	command := proc.Command{Path: a.Program.Path, Args: slices.Concat(a.Program.Args, plan.Args), Dir: a.Dir, Env: env}
 	if c.Stdin != "" {
 		command.Stdin = strings.NewReader(c.Stdin)
 	}
-	return s.spawn(s.life, task{
-		agent: agent.Name, prompt: strings.Join(secret.MaskArgs(plan.Args), " "), secrets: secret.FromEnv(env),
-		work: func(ctx context.Context, job *Job) (report history.Report, err error) {
-			defer s.dismiss()
-			if plan.Answer != "" {
-				return history.Report{Answer: plan.Answer}, nil
-			}
-			if plan.Note != "" {
-				job.note(plan.Note)
-			}
-			cutShort := s.occupy(ctx, job, agent, func(ctx context.Context) { report, err = s.execute(ctx, job, command, plan.Hint) })
-			if report.ExitCode == nil {
-				err = cmp.Or(cutShort, err)
-			}
-			return report, err
-		},
-	}), nil
+	work := func(ctx context.Context, j *job.Job) (result agent.Result, err error) {
+		if plan.Answer != "" {
+			return agent.Result{Text: plan.Answer}, nil
+		}
+		j.Begin()
+		if plan.Note != "" {
+			j.Emit(agent.Note("%s", plan.Note))
+		}
+		err = r.slots.hold(ctx, timeoutOf(a), j.Emit, func(ctx context.Context) (err error) {
+			result, err = execute(ctx, r.opts.Runner, command, j.Emit)
+			return err
+		})
+		if err != nil || succeeded(result) {
+			return result, err
+		}
+		if plan.Hint != "" {
+			j.Emit(agent.Note("%s", plan.Hint))
+		}
+		return result, fmt.Errorf("exit code %d", *result.ExitCode)
+	}
+	return r.start(job.Spec{Agent: a.Name, Prompt: strings.Join(secret.MaskArgs(plan.Args), " "), Secrets: secret.FromEnv(env), Work: work})
 }
 
-func (s *Service) execute(ctx context.Context, job *Job, command proc.Command, hint string) (history.Report, error) {
-	stdout, stderr := proc.NewHead(proc.MaxOutput), &bothEnds{tail: proc.NewTail(stderrEnd)}
-	command.Stdout = io.MultiWriter(stdout, termtext.NewStream(func(text string) { job.observe(providers.Event{Text: text}) }))
-	command.Stderr = stderr
-	code, err := s.opts.Runner.Run(ctx, command)
-
-	// A terminal would run the items of a NUL-separated list together.
-	answer := termtext.Clean(strings.ReplaceAll(stdout.String(), "\x00", "\n"))
-	report := history.Report{Answer: answer, Stderr: strings.TrimSpace(termtext.Clean(stderr.String()))}
-	if stdout.Truncated() {
-		job.note(cutNote(answer))
-	}
-	if err != nil {
-		return report, err
-	}
-	report.ExitCode = &code
-	// Programs such as grep and diff answer with their exit code, and complain only on stderr.
+// succeeded allows for programs such as grep and diff, which answer with their exit code and
+// complain only on stderr.
+func succeeded(result agent.Result) bool {
 	const firstSignalCode = 128
-	if code == 0 || report.Stderr == "" && code > 0 && code < firstSignalCode {
-		return report, nil
-	}
-	if hint != "" {
-		job.note(hint)
-	}
-	return report, fmt.Errorf("exit code %d", code)
+	code := *result.ExitCode
+	answered := result.Stderr == "" && code > 0 && code < firstSignalCode
+	return code == 0 || answered
 }
 
-// bothEnds keeps the first and the last stderrEnd bytes that are written to it.
-type bothEnds struct {
-	head []byte
-	tail *proc.Tail
-}
+// execute runs a program and gathers its output. An exit code is no error.
+func execute(ctx context.Context, runner *proc.Runner, command proc.Command, emit func(agent.Event)) (agent.Result, error) {
+	var stdout, stderr output
+	live := termtext.NewStream(func(text string) { emit(agent.Event{Kind: agent.KindText, Text: text}) })
+	command.Stdout = io.MultiWriter(stdout.writer(), live)
+	command.Stderr = stderr.writer()
+	code, err := runner.Run(ctx, command)
+	stdout.lines.Flush()
+	stderr.lines.Flush()
 
-func (b *bothEnds) Write(p []byte) (int, error) {
-	n := min(len(p), stderrEnd-len(b.head))
-	b.head = append(b.head, p[:n]...)
-	_, err := b.tail.Write(p[n:])
-	return len(p), err
-}
-
-func (b *bothEnds) String() string {
-	if b.tail.Truncated() {
-		return strings.ToValidUTF8(string(b.head)+"\n[...]\n"+b.tail.String(), "")
+	var result agent.Result
+	if err == nil {
+		result.ExitCode = &code
 	}
-	return string(b.head) + b.tail.String()
+	result.Stderr = placeStderr(&stdout, &stderr, emit)
+	result.Text, result.More = stdout.Text()
+	if stdout.Truncated() {
+		emit(agent.Note(spool.CutNote, float64(stdout.Len())/(1<<20)))
+	}
+	return result, err
+}
+
+// output keeps what a program prints, without its colours.
+type output struct {
+	spool.Buffer
+	lines termtext.Lines
+	// end is the last of it, even past the buffer's limit.
+	end string
+}
+
+func (o *output) writer() io.Writer {
+	o.lines.Emit = func(lines string) {
+		// Most readers would run the items of a NUL-separated list together.
+		text := termtext.AsWritten(strings.ReplaceAll(lines, "\x00", "\n"))
+		o.Add(text)
+		o.end = cut.Tail(o.end+cut.Tail(text, stderrEnd), stderrEnd)
+	}
+	return &o.lines
+}
+
+const (
+	// stderrEnd is how much of each end of a long stderr a result shows apart from the answer. A
+	// compiler's first complaint is at the start, and a traceback's cause at the end.
+	stderrEnd = 2 << 10
+	// maxUnpaged is the most JSON that stdout and stderr may take up together to share one page.
+	maxUnpaged = 24_000
+)
+
+// placeStderr returns the text for a result's stderr. If that is not all of it, the whole is added
+// to stdout, so that it is paged and stored like any answer.
+func placeStderr(stdout, stderr *output, emit func(agent.Event)) string {
+	start, rest := stderr.Text()
+	if len(start) <= 2*stderrEnd || shareAPage(stdout, stderr) {
+		return strings.TrimSpace(start)
+	}
+	emit(agent.Note("stderr is too long to show apart; all of it follows the line [stderr] in the answer"))
+	stdout.Add("\n[stderr]\n")
+	stdout.Add(start)
+	if rest != nil {
+		lines := termtext.Lines{Emit: stdout.Add}
+		_, _ = io.Copy(&lines, rest) // a file that was just written can be read
+		lines.Flush()
+	}
+	return strings.TrimSpace(cut.Head(start, stderrEnd) + cut.Gap + stderr.end)
+}
+
+func shareAPage(stdout, stderr *output) bool {
+	if stdout.Len()+stderr.Len() > maxUnpaged {
+		return false
+	}
+	out, _ := stdout.Text()
+	errors, _ := stderr.Text()
+	encoded, _ := json.Marshal(out + errors) // a string always encodes
+	return len(encoded) <= maxUnpaged
 }

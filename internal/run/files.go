@@ -10,29 +10,29 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
-	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
 )
 
 // attach reads the request's files, which must fit beside its prompt.
-func attach(agent *registry.Agent, req Request) ([]providers.Attachment, error) {
-	folders := append([]string{agent.Dir}, agent.Entry.ResourceDirs...)
-	budget := MaxPrompt - len(req.Prompt)
+func attach(a *registry.Agent, req Request) ([]agent.File, error) {
+	folders := append([]string{a.Dir}, a.Entry.ResourceDirs...)
+	budget := agent.MaxPrompt - len(req.Prompt)
 	read := readInside
 	if req.AnyFile {
 		read = readAnywhere
 	}
-	var files []providers.Attachment
+	var files []agent.File
 	for _, name := range req.Files {
 		path := name
 		if !filepath.IsAbs(name) {
-			path = filepath.Join(agent.Dir, name)
+			path = filepath.Join(a.Dir, name)
 		}
-		var file providers.Attachment
+		var file agent.File
 		data, err := read(path, folders, budget)
 		if err == nil {
-			file, err = classify(providers.Attachment{Name: name, Data: data})
+			file, err = classify(agent.File{Name: name, Data: data})
 		}
 		if err != nil {
 			return nil, fmt.Errorf("files: %s: %w", name, err)
@@ -101,7 +101,7 @@ func readWithin(file *os.File, budget int) ([]byte, error) {
 	return data, err
 }
 
-func classify(file providers.Attachment) (providers.Attachment, error) {
+func classify(file agent.File) (agent.File, error) {
 	switch kind := http.DetectContentType(file.Data); kind {
 	case "image/png", "image/jpeg", "image/gif", "image/webp":
 		file.ImageType = kind
@@ -109,7 +109,7 @@ func classify(file providers.Attachment) (providers.Attachment, error) {
 	}
 	text, err := textfile.Decode(file.Data)
 	if err != nil || strings.ContainsRune(text, 0) || strings.HasPrefix(text, "%PDF-") {
-		return providers.Attachment{}, errors.New("neither text nor a PNG, JPEG, GIF or WebP image; name it in the prompt for the agent to open")
+		return agent.File{}, errors.New("neither text nor a PNG, JPEG, GIF or WebP image; name it in the prompt for the agent to open")
 	}
 	file.Data = []byte(text)
 	return file, nil

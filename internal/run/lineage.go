@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
 )
 
@@ -17,7 +17,7 @@ type Lineage struct {
 	// Depth is how many of our agents are above this process.
 	Depth int
 	// Access is the most that this server's agents may have.
-	Access config.Access
+	Access agent.Access
 	limit  int
 }
 
@@ -30,7 +30,7 @@ func InheritedLineage() Lineage {
 	}
 	var l Lineage
 	if _, err := fmt.Sscan(mark, &l.Depth, &l.limit, &l.Access); err != nil {
-		return Lineage{Depth: 1, limit: 1, Access: config.ReadOnly}
+		return Lineage{Depth: 1, limit: 1, Access: agent.ReadOnly}
 	}
 	return l
 }
@@ -51,9 +51,9 @@ func (l Lineage) check(limit int) error {
 }
 
 // mark returns env with the lineage of an agent that has the given access.
-func (l Lineage) mark(env []string, access config.Access, limit int) []string {
-	if access == config.Unrestricted {
-		access = config.Full
+func (l Lineage) mark(env []string, access agent.Access, limit int) []string {
+	if access == agent.Unrestricted {
+		access = agent.Full
 	}
 	env = slices.DeleteFunc(slices.Clone(env), func(pair string) bool { return strings.HasPrefix(pair, lineageVariable+"=") })
 	return append(env, fmt.Sprintf("%s=%d %d %s", lineageVariable, l.Depth+1, l.effectiveLimit(limit), access))

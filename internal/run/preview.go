@@ -1,9 +1,9 @@
 package run
 
 import (
-	"cmp"
 	"context"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/launch"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/secret"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/session"
@@ -11,37 +11,44 @@ import (
 )
 
 // Preview returns what Ask would start, with secrets masked, and starts nothing.
-func (s *Service) Preview(ctx context.Context, agent *registry.Agent, req Request) (launch.Preview, error) {
-	c, err := check(agent, req)
-	if err = cmp.Or(err, agent.Missing); err != nil {
+func (r *Runner) Preview(ctx context.Context, a *registry.Agent, asked Request) (launch.Preview, error) {
+	req, err := check(a, asked)
+	if err == nil {
+		req, err = r.complete(a, req)
+	}
+	if err != nil {
 		return launch.Preview{}, err
 	}
 	var state session.State
-	if c.SessionID != "" {
-		if state, err = s.sessions.Peek(ctx, s.selector(c)); err != nil {
+	if req.Session != "" {
+		selector := r.selector(a, false)
+		selector.ID = req.Session
+		if state, err = r.sessions.Peek(ctx, selector); err != nil {
 			return launch.Preview{}, err
 		}
 	}
-	launchCall, _, err := s.launchCall(ctx, c, state, agent.Dir)
-	if err != nil {
-		return launch.Preview{}, err
-	}
-	preview, err := s.launcher.Preview(ctx, launchCall)
-	if err != nil {
-		return launch.Preview{}, err
-	}
-	return mask(preview, agent, s.secrets(agent)), nil
+	var preview launch.Preview
+	show := agent.AskerFunc(func(ctx context.Context, req agent.Request, _ func(agent.Event)) (agent.Result, error) {
+		call, err := launchCall(a, req)
+		if err == nil {
+			preview, err = r.launcher.Preview(ctx, call)
+		}
+		return agent.Result{}, err
+	})
+	_, err = turn{state: &state, next: r.briefed(a, show)}.Ask(ctx, req, func(agent.Event) {})
+	return mask(preview, a, r.secrets(a)), err
 }
 
 // mask hides secrets, and every value of the entry's env. The plan hides those of MCP servers.
-func mask(p launch.Preview, agent *registry.Agent, secrets secret.Values) launch.Preview {
+func mask(p launch.Preview, a *registry.Agent, secrets secret.Values) launch.Preview {
 	hide := func(text string) string { return secrets.Mask(secrets.MaskJSON([]byte(text))) }
 	masked := launch.Preview{Argv: secret.MaskArgs(p.Argv), Dir: p.Dir, Stdin: hide(p.Stdin), Env: map[string]string{}, Files: map[string]string{}}
 	for i, arg := range masked.Argv {
 		masked.Argv[i] = hide(arg)
 	}
-	for name, value := range agent.Entry.Env {
-		if masked.Env[name] = secret.Placeholder; value == nil {
+	for name, value := range a.Entry.Env {
+		masked.Env[name] = secret.Placeholder
+		if value == nil {
 			masked.Env[name] = "(unset)"
 		}
 	}

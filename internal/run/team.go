@@ -6,10 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/job"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/render"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/secret"
+	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
 )
 
 // teamName stands for the agent in the record of a team's run.
@@ -25,115 +30,134 @@ type Team struct {
 
 // AskTeam starts a job that asks the team's agents in parallel. An agent that cannot be asked
 // fails alone; a wrong synthesizer is an error, so that no answers are paid for in vain.
-func (s *Service) AskTeam(ctx context.Context, team Team) (*Job, error) {
-	if len(team.Agents) == 0 {
+func (r *Runner) AskTeam(ctx context.Context, asked Team) (*job.Job, error) {
+	if len(asked.Agents) == 0 {
 		return nil, errors.New("name at least one agent; Help lists them")
 	}
-	if err := checkPrompt(team.Prompt); err != nil {
+	if err := checkPrompt(asked.Prompt); err != nil {
 		return nil, err
 	}
-	var synthesizer *call
-	if team.Synthesizer != "" {
-		c, err := s.resolve(ctx, team.Synthesizer, team.Prompt)
+	var t team
+	var everyone []*registry.Agent
+	if asked.Synthesizer != "" {
+		a, synthesizer, err := r.member(ctx, asked.Synthesizer, asked.Prompt)
 		if err != nil {
 			return nil, fmt.Errorf("synthesizer: %w", err)
 		}
-		synthesizer = &c
+		t.synthesizer = synthesizer
+		everyone = append(everyone, a)
 	}
-	if err := s.admit(len(team.Agents)); err != nil {
-		return nil, err
-	}
-
-	members, ids := make([]*Job, len(team.Agents)), make([]string, len(team.Agents))
-	t := task{agent: teamName, prompt: team.Prompt, members: ids}
-	for i, name := range team.Agents {
-		c, err := s.resolve(ctx, name, team.Prompt)
+	for _, name := range asked.Agents {
+		a, m, err := r.member(ctx, name, asked.Prompt)
 		if err == nil {
-			members[i], t.secrets = s.startCall(s.life, c), append(t.secrets, s.secrets(c.agent)...)
+			everyone = append(everyone, a)
 		} else {
-			s.dismiss()
-			members[i] = s.spawn(s.life, task{agent: name, prompt: team.Prompt, work: func(context.Context, *Job) (history.Report, error) {
-				return history.Report{}, err
-			}})
+			m = failingMember(name, err)
 		}
-		ids[i] = members[i].ID
+		t.members = append(t.members, m)
 	}
-	t.work = func(ctx context.Context, job *Job) (history.Report, error) {
-		return s.lead(ctx, job, members, team.Prompt, synthesizer)
-	}
-	return s.spawn(s.life, t), nil
+	// One agent's answer, and so any key in it, goes into the synthesizer's prompt.
+	t.secrets = r.secrets(everyone...)
+	return r.start(job.Spec{
+		Agent: teamName, Prompt: asked.Prompt, Weight: len(asked.Agents), Secrets: t.secrets,
+		Work: func(ctx context.Context, j *job.Job) (agent.Result, error) {
+			t.job = j
+			return t.Ask(ctx, agent.Request{Prompt: asked.Prompt}, j.Emit)
+		},
+	})
 }
 
-func (s *Service) resolve(ctx context.Context, name, prompt string) (call, error) {
-	agent, err := s.opts.Registry.Await(ctx, name)
+// A member returns the job that puts a request to one of a team's agents.
+type member func(agent.Request) job.Spec
+
+func (r *Runner) member(ctx context.Context, name, prompt string) (*registry.Agent, member, error) {
+	a, err := r.opts.Registry.Await(ctx, name)
 	if err != nil {
-		return call{}, err
+		return nil, nil, err
 	}
-	return check(agent, Request{Prompt: prompt})
+	_, err = check(a, Request{Prompt: prompt})
+	return a, func(req agent.Request) job.Spec { return r.jobOf(a, req, false) }, err
 }
 
-// lead waits for the members and puts their answers together.
-func (s *Service) lead(ctx context.Context, job *Job, members []*Job, prompt string, synthesizer *call) (history.Report, error) {
-	runs := await(ctx, job, members...)
-	answers := sections(runs, MaxPrompt/2)
+func failingMember(name string, err error) member {
+	return func(req agent.Request) job.Spec {
+		return job.Spec{Agent: name, Prompt: req.Prompt, Work: func(context.Context, *job.Job) (agent.Result, error) { return agent.Result{}, err }}
+	}
+}
+
+// team asks its members in parallel, each as a child of its job, and puts their answers together.
+type team struct {
+	job     *job.Job
+	members []member
+	// synthesizer is nil if the answers are not to be merged.
+	synthesizer member
+	secrets     secret.Values
+}
+
+func (t team) Ask(ctx context.Context, req agent.Request, emit func(agent.Event)) (agent.Result, error) {
+	children := make([]*job.Job, len(t.members))
+	ids := make([]string, len(t.members))
+	for i, m := range t.members {
+		children[i] = t.start(m, req)
+		ids[i] = children[i].ID
+	}
+	t.job.SetMembers(ids)
+	emit(agent.Step("asked %d agents", len(children)))
+
+	runs := await(emit, children...)
+	answers := agent.Result{Text: render.Sections(runs, agent.MaxPrompt/2)}
+	for _, run := range runs {
+		answers.Usage = answers.Usage.Plus(run.Usage)
+	}
 	switch {
 	case ctx.Err() != nil:
-		return history.Report{Answer: answers}, context.Cause(ctx)
+		return answers, context.Cause(ctx)
 	case !slices.ContainsFunc(runs, func(run history.Run) bool { return run.Status == history.Done }):
-		return history.Report{Answer: answers}, errors.New("no agent answered")
-	case synthesizer == nil:
-		return history.Report{Answer: answers}, nil
+		return answers, errors.New("no agent answered")
+	case t.synthesizer == nil:
+		return answers, nil
 	}
 
-	if err := s.admit(1); err != nil {
-		job.note("the answers were not merged: " + err.Error())
-		return history.Report{Answer: answers}, nil
-	}
-	synthesizer.Prompt = synthesisPrompt(prompt, answers)
-	merged := await(ctx, job, s.startCall(s.life, *synthesizer))[0]
+	// The synthesizer's conversation is stored without knowing of the members' keys.
+	prompt := t.secrets.Mask(synthesisPrompt(req.Prompt, answers.Text))
+	merged := await(emit, t.start(t.synthesizer, agent.Request{Prompt: prompt}))[0]
+	answers.Usage = answers.Usage.Plus(merged.Usage)
 	if merged.Status != history.Done {
-		job.note(fmt.Sprintf("the answers were not merged, because the synthesizer %s %s: %s", merged.Agent, merged.Status, merged.Error))
-		return history.Report{Answer: answers}, context.Cause(ctx)
+		emit(agent.Note("the answers were not merged, because the synthesizer %s %s: %s", merged.Agent, merged.Status, merged.Error))
+		return answers, context.Cause(ctx)
 	}
-	report := merged.Report
-	report.AnsweredBy = cmp.Or(merged.AnsweredBy, merged.Agent)
-	return report, nil
+	for _, note := range merged.Notes {
+		emit(agent.Note("%s", note))
+	}
+	result := merged.Result
+	result.AnsweredBy = cmp.Or(merged.AnsweredBy, merged.Agent)
+	result.Usage = answers.Usage
+	return result, nil
 }
 
-// await returns the members' records once all have finished. Ending ctx ends them.
-func await(ctx context.Context, job *Job, members ...*Job) []history.Run {
-	defer context.AfterFunc(ctx, func() {
-		for _, member := range members {
-			member.cancel(context.Cause(ctx))
-		}
-	})()
+func (t team) start(m member, req agent.Request) *job.Job {
+	spec := m(req)
+	spec.Secrets = t.secrets
+	return t.job.Child(spec)
+}
+
+// await returns the jobs' records once all have finished.
+func await(emit func(agent.Event), jobs ...*job.Job) []history.Run {
 	var waiting sync.WaitGroup
-	runs := make([]history.Run, len(members))
-	for i, member := range members {
+	runs := make([]history.Run, len(jobs))
+	for i, j := range jobs {
 		waiting.Go(func() {
-			<-member.done
-			runs[i] = member.snapshot()
-			job.step(fmt.Sprintf("%s: %s", runs[i].Agent, runs[i].Status))
+			runs[i] = j.Wait()
+			emit(agent.Step("%s: %s", runs[i].Agent, runs[i].Status))
 		})
 	}
 	waiting.Wait()
 	return runs
 }
 
-// sections joins the members' answers within about limit bytes.
-func sections(runs []history.Run, limit int) string {
-	parts := make([]string, len(runs))
-	for i, run := range runs {
-		share := min(limit/len(runs), len(run.Answer))
-		run.Answer = strings.ToValidUTF8(run.Answer[:share], "")
-		parts[i] = section(run.Report, share < run.AnswerBytes)
-	}
-	return strings.Join(parts, "\n\n")
-}
-
 func synthesisPrompt(prompt, answers string) string {
-	if len(prompt) > MaxPrompt/4 {
-		prompt = strings.ToValidUTF8(prompt[:MaxPrompt/4], "") + "\n[cut]"
+	if len(prompt) > agent.MaxPrompt/4 {
+		prompt = cut.Head(prompt, agent.MaxPrompt/4) + "\n[cut]"
 	}
 	return "Several agents were given the same task. Merge their answers into one. Say where they agree, " +
 		"point out each disagreement and who holds which view, and say which view is better supported. " +

@@ -4,32 +4,32 @@ import (
 	"context"
 	"reflect"
 
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/session"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
 )
 
 // TendWarm starts the agents that ask to be warm from launch, and closes the idle processes of
 // agents that change or go, until ctx ends.
-func (s *Service) TendWarm(ctx context.Context) {
+func (r *Runner) TendWarm(ctx context.Context) {
 	known := map[string]*registry.Agent{}
 	for {
-		snapshot := s.opts.Registry.Settled(ctx)
+		snapshot := r.opts.Registry.Settled(ctx)
 		if ctx.Err() != nil {
 			return
 		}
 		current := map[string]*registry.Agent{}
-		for _, agent := range snapshot.Available() {
-			current[agent.Name] = agent
+		for _, a := range snapshot.Available() {
+			current[a.Name] = a
 		}
 		for name, old := range known {
-			if agent, ok := current[name]; !ok || !sameEntry(old, agent) {
-				s.pool.Retire(name)
+			if a, ok := current[name]; !ok || !sameEntry(old, a) {
+				r.pool.Retire(name)
 				delete(known, name)
 			}
 		}
-		for _, agent := range snapshot.Available() {
-			if known[agent.Name] == nil {
-				s.prewarm(ctx, agent)
+		for _, a := range snapshot.Available() {
+			if known[a.Name] == nil {
+				r.prewarm(a)
 			}
 		}
 		known = current
@@ -47,13 +47,16 @@ func sameEntry(a, b *registry.Agent) bool {
 	return reflect.DeepEqual(moved, b.Entry)
 }
 
-func (s *Service) prewarm(ctx context.Context, agent *registry.Agent) {
-	wanted := agent.Entry.Warm != nil && *agent.Entry.Warm
-	if !wanted || agent.Provider == nil || agent.Missing != nil || agent.Entry.Worktree || agent.CheckFolder(false) != nil {
+func (r *Runner) prewarm(a *registry.Agent) {
+	wanted := a.Entry.Warm != nil && *a.Entry.Warm
+	if !wanted || a.Provider == nil {
 		return
 	}
-	c := call{agent: agent, failFast: len(agent.Fallbacks) > 0}
-	if launchCall, _, err := s.launchCall(ctx, c, session.State{}, agent.Dir); err == nil {
-		s.pool.Prewarm(launchCall)
+	req, err := r.complete(a, agent.Request{FailFast: len(a.Fallbacks) > 0})
+	if err != nil {
+		return // a call reports it
+	}
+	if call, err := launchCall(a, req); err == nil {
+		r.pool.Prewarm(call)
 	}
 }

@@ -33,7 +33,8 @@ func (qs *queues) join(ctx context.Context, key string) (leave func(), err error
 	forget := func() {
 		qs.mu.Lock()
 		defer qs.mu.Unlock()
-		if q.members--; q.members == 0 {
+		q.members--
+		if q.members == 0 {
 			delete(qs.byKey, key)
 		}
 	}

@@ -19,6 +19,10 @@ type stream struct {
 }
 
 func (s *stream) Write(p []byte) (int, error) {
+	if len(s.partial) == 0 && s.codes.state == inText && isPlainASCII(p) {
+		s.emit(string(p))
+		return len(p), nil
+	}
 	data := p
 	if len(s.partial) > 0 {
 		data = slices.Concat(s.partial, p)
@@ -37,4 +41,14 @@ func (s *stream) Write(p []byte) (int, error) {
 		s.emit(text.String())
 	}
 	return len(p), nil
+}
+
+func isPlainASCII(p []byte) bool {
+	for _, c := range p {
+		printable := c >= ' ' && c <= '~'
+		if !printable && c != '\n' && c != '\t' {
+			return false
+		}
+	}
+	return len(p) > 0
 }

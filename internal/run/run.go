@@ -1,0 +1,180 @@
+// Package run is the path that every call takes. A [Runner] checks the call, builds a chain of
+// wrappers for it, and starts that as a job.
+//
+// Each wrapper is an [agent.Asker] that adds one feature to the next, and has a file of its own.
+// From the outside in, they are:
+//
+//   - team: asks several agents as child jobs, and then a synthesizer;
+//   - fallback: asks the next agent when one cannot answer;
+//   - conversation: lets one turn at a time continue a conversation;
+//   - workspace: gives an isolated agent its worktree;
+//   - turn: replays the earlier turns and records the new one;
+//   - briefing: adds the team's knowledge to the prompt;
+//   - process: holds a process slot and the timeout while package launch runs the CLI.
+//
+// [Runner.chain] puts them together, and leaves out those that an agent does not use. An ordinary
+// program has no prompt, so it is no Asker. It shares the job and the process slot.
+package run
+
+import (
+	"context"
+	"log/slog"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/job"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/launch"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/secret"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/session"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
+	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
+)
+
+// Options wires a Runner.
+type Options struct {
+	Registry *registry.Registry
+	Runner   *proc.Runner
+	State    *store.DB
+	Root     string
+	StateDir string
+	// Env is the environment that programs inherit.
+	Env     []string
+	Limits  config.Limits
+	Lineage Lineage
+	// Briefer is nil when the project has no knowledge layer.
+	Briefer Briefer
+	Log     *slog.Logger
+}
+
+// Runner starts calls as jobs. It is safe for concurrent use.
+type Runner struct {
+	// Jobs follows, reads and cancels the calls.
+	Jobs *job.Queue
+
+	opts     Options
+	sessions *session.Store
+	launcher *launch.Launcher
+	pool     *launch.Pool
+	slots    slots
+}
+
+// New returns a Runner. It starts no process and does not touch the state store.
+func New(opts Options) *Runner {
+	idle := opts.Limits.Warm
+	if opts.Lineage.Depth > 0 {
+		idle = 0
+	}
+	launcher := launch.New(opts.Runner, opts.StateDir)
+	return &Runner{
+		Jobs:     job.NewQueue(history.New(opts.State, opts.Root), opts.Limits.Concurrency, opts.Log),
+		opts:     opts,
+		sessions: session.New(opts.State, opts.Root),
+		launcher: launcher,
+		pool:     launch.NewPool(launcher, idle),
+		slots:    make(slots, opts.Limits.Concurrency),
+	}
+}
+
+// Close ends every job and idle process, and returns once they are gone and recorded.
+func (r *Runner) Close() {
+	r.Jobs.Close()
+	r.pool.Close()
+	_ = r.sessions.Flush(context.Background()) // each of those turns has reported its own failure
+}
+
+// start starts a job, unless agents are already calling agents too deeply.
+func (r *Runner) start(spec job.Spec) (*job.Job, error) {
+	if err := r.opts.Lineage.check(r.opts.Limits.Depth); err != nil {
+		return nil, err
+	}
+	return r.Jobs.Start(spec)
+}
+
+// chain returns the wrappers of one agent, from the conversation inward.
+func (r *Runner) chain(a *registry.Agent, aside bool) agent.Asker {
+	timeout := timeoutOf(a)
+	cli := agent.AskerFunc(func(ctx context.Context, req agent.Request, emit func(agent.Event)) (agent.Result, error) {
+		call, err := launchCall(a, req)
+		if err != nil {
+			return agent.Result{}, err
+		}
+		return r.pool.Ask(ctx, call, emit)
+	})
+	briefed := r.briefed(a, process{slots: r.slots, timeout: timeout, next: cli})
+
+	return conversation{sessions: r.sessions, selector: r.selector(a, aside), next: func(held *session.Turn) agent.Asker {
+		var next agent.Asker = turn{state: &held.State, resumes: a.Provider.Resumes(), secrets: r.secrets(a), next: briefed}
+		if a.Entry.Worktree {
+			next = workspace{
+				runner: r.opts.Runner, slots: r.slots, timeout: timeout, log: r.opts.Log,
+				path: filepath.Join(worktreesDir(r.opts.StateDir), held.ID), state: &held.State,
+				hasShell: a.Access.Exceeds(agent.Edit), next: next,
+			}
+		}
+		return next
+	}}
+}
+
+func launchCall(a *registry.Agent, req agent.Request) (launch.Call, error) {
+	turn, err := a.Provider.NewTurn(req)
+	return launch.Call{Agent: a.Name, Program: a.Program, Turn: turn}, err
+}
+
+// complete adds to a request what comes from the agent's entry.
+func (r *Runner) complete(a *registry.Agent, req agent.Request) (_ agent.Request, err error) {
+	if a.Missing != nil {
+		return req, &agent.Failure{Cause: agent.CauseUnreachable, Message: a.Missing.Error()}
+	}
+	if err := a.CheckFolder(false); err != nil {
+		return req, err
+	}
+	if req.Flags == nil {
+		if req.Flags, err = a.Flags(nil); err != nil {
+			return req, err
+		}
+	}
+	req.Dir = a.Dir
+	req.Env, err = r.environ(a)
+	return req, err
+}
+
+// environ returns the environment of an agent's process.
+func (r *Runner) environ(a *registry.Agent) ([]string, error) {
+	env, err := a.Entry.Environ(r.opts.Env)
+	if err != nil {
+		return nil, err
+	}
+	return r.opts.Lineage.mark(a.Program.Environ(env), a.Access, r.opts.Limits.Depth), nil
+}
+
+// secrets returns the keys that the agents, their fallbacks and their MCP servers are given, and so
+// might print.
+func (r *Runner) secrets(agents ...*registry.Agent) secret.Values {
+	var values secret.Values
+	for _, first := range agents {
+		for _, a := range append([]*registry.Agent{first}, first.Fallbacks...) {
+			env, _ := a.Entry.Environ(r.opts.Env) // an agent whose environment fails never starts
+			for _, server := range a.Entry.MCPServers {
+				env = append(env, pairs(server.Env)...)
+				env = append(env, pairs(server.Headers)...)
+			}
+			values = append(values, secret.FromEnv(env)...)
+		}
+	}
+	slices.Sort(values)
+	return slices.Compact(values)
+}
+
+// pairs returns variables or headers as NAME=value, without the scheme of an authorization.
+func pairs(values map[string]string) []string {
+	var list []string
+	for name, value := range values {
+		list = append(list, name+"="+strings.TrimPrefix(value, "Bearer "))
+	}
+	return list
+}

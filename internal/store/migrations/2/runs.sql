@@ -1,0 +1,33 @@
+-- What queries select or sum by gets a column. details keeps the rest, as JSON.
+ALTER TABLE runs RENAME COLUMN record TO details;
+ALTER TABLE runs ADD COLUMN agent         TEXT    NOT NULL DEFAULT '';
+ALTER TABLE runs ADD COLUMN status        TEXT    NOT NULL DEFAULT 'failed'; -- running, done, failed, cancelled
+ALTER TABLE runs ADD COLUMN duration_ms   INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN input_tokens  INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN output_tokens INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN cost_usd      REAL    NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN answer_bytes  INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN trimmed       INTEGER NOT NULL DEFAULT 0; -- the rest of the answer was deleted to make room
+
+UPDATE runs SET
+    agent         = coalesce(details ->> '$.agent', ''),
+    status        = coalesce(details ->> '$.status', 'failed'),
+    duration_ms   = coalesce(details ->> '$.durationMs', 0),
+    input_tokens  = coalesce(details ->> '$.usage.inputTokens', 0),
+    output_tokens = coalesce(details ->> '$.usage.outputTokens', 0),
+    cost_usd      = coalesce(details ->> '$.usage.costUsd', 0),
+    answer_bytes  = coalesce(details ->> '$.answerBytes', 0),
+    details       = json_remove(details, '$.agent', '$.status', '$.durationMs', '$.usage', '$.answerBytes', '$.answer', '$.runId')
+WHERE json_valid(details);
+
+CREATE INDEX runs_by_project ON runs (project, seq);
+
+-- The event log. n counts a run's events from 1, so a gap at the start shows how many were dropped.
+CREATE TABLE run_events (
+    run  INTEGER NOT NULL REFERENCES runs (seq) ON DELETE CASCADE,
+    n    INTEGER NOT NULL,
+    at   INTEGER NOT NULL,
+    kind TEXT    NOT NULL,
+    data TEXT    NOT NULL, -- the fields of that kind, as JSON
+    UNIQUE (run, n)
+);

@@ -1,0 +1,120 @@
+package providers
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/spool"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/transcript"
+)
+
+// Recording turns what a CLI prints during one turn into events and, at the end, a result.
+type Recording struct {
+	*transcript.Transcript
+	turn    *Turn
+	host    Host
+	started time.Time
+	emit    func(agent.Event)
+	// rejected holds the flags of the profile that the CLI exited on.
+	rejected []string
+}
+
+// Record starts the record of the turn. It calls stop when the process should be ended, such as
+// when the CLI has begun to retry a request in vain. emit and stop may be nil.
+func (t *Turn) Record(host Host, emit func(agent.Event), stop func()) *Recording {
+	if emit == nil {
+		emit = func(agent.Event) {}
+	}
+	r := &Recording{turn: t, host: host, started: time.Now(), emit: emit}
+	r.Transcript = transcript.New(transcript.Config{
+		NewDecoder: t.provider.profile.driver.newDecoder,
+		Emit:       emit,
+		Stop:       stop,
+		Hopeless:   t.hopeless,
+		OnStderr:   t.provider.profile.noticeRetries,
+		Tools:      toolPolicy{t},
+		Earlier:    t.earlier,
+	})
+	return r
+}
+
+// hopeless reports whether it is useless to wait for a retry. A refused key gets a second try,
+// which is when a CLI renews an expired token.
+func (t *Turn) hopeless(f transcript.Fault, attempt int) bool {
+	switch t.provider.profile.causeOf(f) {
+	case agent.CauseSignIn:
+		return attempt > 1
+	case agent.CauseRateLimit:
+		return t.req.FailFast
+	}
+	return false
+}
+
+// noticeRetries records the retries that the CLI announces on stderr.
+func (p *profile) noticeRetries(t *transcript.Transcript, stderr string) {
+	if p.RetryNotice == "" {
+		return
+	}
+	for line := range strings.Lines(stderr) {
+		if !strings.Contains(line, p.RetryNotice) {
+			continue
+		}
+		if _, reason, logged := strings.Cut(line, " error.error="); logged {
+			line = strings.Trim(reason, "\"\r\n") // a log record's other fields explain nothing
+		}
+		t.Retrying(transcript.Fault{Message: line}, 1)
+	}
+}
+
+// Result ends the recording. exitCode is nil if the process was stopped or still runs. An error is
+// an [agent.Failure].
+func (r *Recording) Result(exitCode *int) (agent.Result, error) {
+	r.Update(r.Flush)
+	result := agent.Result{ExitCode: exitCode}
+	err := error(&agent.Failure{Message: "internal error while reading its output; please report it"})
+	r.Update(func() { result, err = r.conclude(exitCode) })
+	return result, err
+}
+
+func (r *Recording) conclude(exitCode *int) (agent.Result, error) {
+	p := r.turn.provider
+	result := agent.Result{ExitCode: exitCode, Denials: r.Tools.Denials}
+	var truncated bool
+	result.Text, result.More, truncated = r.Answer.Text(r.Finished && r.Fault == nil)
+	if truncated {
+		r.emit(agent.Note(spool.CutNote, float64(result.Size())/(1<<20)))
+	}
+	if filter := p.profile.driver.filter; filter != nil {
+		result.Text = filter(r.Transcript, result.Text)
+	}
+	if result.More == nil {
+		result.Text = r.withoutError(strings.TrimRight(result.Text, " \t\r\n"))
+	}
+	result.MayHaveWritten = p.access != agent.ReadOnly && (!r.Structured || r.Tools.MayHaveWritten())
+
+	err := r.judge(result)
+	if err != nil {
+		_, stderr := r.Noise()
+		result.Stderr = strings.TrimSpace(r.withoutPrompt(stderr))
+		if recoverUsage := p.profile.driver.recoverUsage; recoverUsage != nil && r.Session != "" && r.Usage.Used == (agent.Usage{}) {
+			recoverUsage(r.Transcript, r.host, r.started)
+		}
+	}
+	result.Usage = r.Usage.Used
+	result.Session = joinSession(r.Session, r.Usage.Earlier.Plus(r.Usage.Used))
+	return result, err
+}
+
+// Retry returns the turn without the optional flags that the CLI exited on, or nil if leaving
+// flags out cannot help. It is called after [Recording.Result].
+func (r *Recording) Retry() *Turn {
+	optional := r.turn.provider.profile.optionalAmong(r.rejected)
+	if len(optional) == 0 || len(optional) < len(r.rejected) {
+		return nil
+	}
+	retry := *r.turn
+	retry.omitted = slices.Concat(retry.omitted, optional)
+	return &retry
+}
