@@ -151,7 +151,8 @@ func (b *builder) locate(a *Agent, env []string) located {
 		return at
 	}
 	at := located{env: env}
-	if at.program, at.err = discover.Find(command, a.Dir, env); at.err == nil {
+	at.program, at.err = discover.Find(command, a.Dir, env)
+	if at.err == nil {
 		at.fingerprint = at.program.Fingerprint()
 	}
 	if shared {

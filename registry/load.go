@@ -108,7 +108,8 @@ func agentFolders(opts Options, cfg *config.Config) []agentFolder {
 		}
 	}
 	for _, dir := range filepath.SplitList(opts.getenv("TASK_AGENTS_PATH")) {
-		if dir = strings.TrimSpace(dir); !filepath.IsAbs(dir) {
+		dir = strings.TrimSpace(dir)
+		if !filepath.IsAbs(dir) {
 			dir = filepath.Join(opts.Root, dir)
 		}
 		dir = filepath.Clean(dir)

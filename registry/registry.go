@@ -22,6 +22,7 @@ import (
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/environ"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/suggest"
 )
 
@@ -186,11 +187,4 @@ func (s *Snapshot) Find(name string) (*Agent, error) {
 // nameKey makes names that differ only in case collide, as they do in some clients.
 func nameKey(name string) string { return strings.ToLower(name) }
 
-func (o Options) getenv(name string) string {
-	for _, pair := range slices.Backward(o.Env) {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (o Options) getenv(name string) string { return environ.Get(o.Env, name) }

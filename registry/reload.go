@@ -127,7 +127,8 @@ func keepHalfSaved(definitions, inForce []definition) []definition {
 	}
 	for _, d := range inForce {
 		file := d.entry.Position.File
-		if d = d.approved(); d.origin != fromAgentFile || usable[file] {
+		d = d.approved()
+		if d.origin != fromAgentFile || usable[file] {
 			continue
 		}
 		if len(problems[file]) == 0 && !isUnfinished(file) {

@@ -1,4 +1,8 @@
 // Package clients registers this server in the settings of MCP clients.
+//
+// [Plan] works out a change and writes nothing; [Change.Apply] makes it. Only our own entry is
+// edited, comments and layout stay, and a file that does not parse is left alone. All that is
+// particular to a client is in known.go and timeout.go.
 package clients
 
 import (
@@ -82,7 +86,8 @@ func plan(name string, m machine) (Change, error) {
 	}
 
 	var err error
-	if change.Snippet, err = c.format.merge("", e); err != nil {
+	change.Snippet, err = c.format.merge("", e)
+	if err != nil {
 		return Change{}, err
 	}
 	text, err := textfile.Read(place.path, maxSettingsSize)

@@ -111,7 +111,8 @@ func openTable(text string) *table {
 	}
 	t.lines = slices.Collect(strings.Lines(text))
 	header := regexp.MustCompile(`^\s*\[\s*["']?mcp_servers["']?\s*\.\s*["']?` + serverName + `["']?\s*\]`)
-	if t.header = slices.IndexFunc(t.lines, header.MatchString); t.header < 0 {
+	t.header = slices.IndexFunc(t.lines, header.MatchString)
+	if t.header < 0 {
 		if len(t.lines) > 0 && strings.TrimSpace(t.lines[len(t.lines)-1]) != "" {
 			t.lines = append(t.lines, t.lineEnd)
 		}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
 
 func loadAgent(t *testing.T, text string) Entry {
@@ -193,7 +195,7 @@ func FuzzAgent(f *testing.F) {
 			t.Skip("would read a file")
 		}
 		c := checker{file: "a.md", dir: "testdata", strict: true}
-		if e, ok := c.agent(unixLines(text), "claude"); ok && (e.ToolName() != ToolName(e.ToolName()) || len(e.Command) == 0 && !e.Broken()) {
+		if e, ok := c.agent(textfile.UnixLines(text), "claude"); ok && (e.ToolName() != ToolName(e.ToolName()) || len(e.Command) == 0 && !e.Broken()) {
 			t.Errorf("unusable entry: %+v", e)
 		}
 	})

@@ -74,7 +74,7 @@ func (w *agentWalk) file(path string) {
 		w.entries = append(w.entries, c.brokenAgent(w.defaultCommand))
 		return
 	}
-	text = unixLines(text)
+	text = textfile.UnixLines(text)
 	if e, ok := c.agent(text, w.defaultCommand); ok {
 		w.entries = append(w.entries, e)
 		return

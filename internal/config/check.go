@@ -83,15 +83,15 @@ func leaves(failure *jsonschema.ValidationError) []*jsonschema.ValidationError {
 // explain reports a validation failure, found at steps below n, as a plain sentence.
 func (c *checker) explain(failure *jsonschema.ValidationError, n *node, s *jsonschema.Schema, name string, steps []string) {
 	for _, step := range steps {
-		var child *node
-		if n.kind == list {
-			i, _ := strconv.Atoi(step)
-			child, name = n.children[i], "each item of "+name
-		} else if child = n.child(step); child != nil {
-			name = strconv.Quote(child.key)
-		} else {
+		child := n.child(step)
+		if child == nil {
 			c.fail(n.line, "%s: %s: %s", name, step, failure.Message)
 			return
+		}
+		if n.kind == list {
+			name = "each item of " + name
+		} else {
+			name = strconv.Quote(child.key)
 		}
 		n, s = child, childSchema(s, n, child.key)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/suggest"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/termtext"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
 
 // defaultExchanges is what resumeSession: true stands for.
@@ -154,7 +155,7 @@ func (c *checker) readPaths(e *Entry, n *node, w writtenEntry, root string) {
 		c.fail(line, `there is both a system prompt and a "systemPromptFile"; keep one of the two`)
 	}
 	path, text, err := resolveFile(c.dir, w.SystemPromptFile)
-	e.SystemPromptFile, e.SystemPrompt = path, strings.TrimSpace(unixLines(text))
+	e.SystemPromptFile, e.SystemPrompt = path, strings.TrimSpace(textfile.UnixLines(text))
 	if err != nil {
 		c.fail(line, "the system prompt file %q %v", w.SystemPromptFile, err)
 	} else if e.SystemPrompt == "" {

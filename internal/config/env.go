@@ -2,35 +2,18 @@ package config
 
 import (
 	"fmt"
-	"maps"
-	"runtime"
-	"slices"
 	"strings"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/environ"
 )
 
 // Environ returns base, a list of NAME=value, with the entry's env applied. References are
 // looked up in base alone, so the order of the keys does not matter.
 func (e Entry) Environ(base []string) ([]string, error) {
-	if len(e.Env) == 0 {
-		return slices.Clone(base), nil
-	}
-	own := make(map[string]bool, len(e.Env))
-	for name := range e.Env {
-		own[envKey(name)] = true
-	}
-	inherited := make(map[string]string, len(base))
-	env := make([]string, 0, len(base)+len(e.Env))
-	for _, pair := range base {
-		name, value, _ := strings.Cut(pair, "=")
-		if inherited[envKey(name)] = value; !own[envKey(name)] {
-			env = append(env, pair)
-		}
-	}
-	lookup := func(name string) (string, bool) {
-		value, ok := inherited[envKey(name)]
-		return value, ok
-	}
-	for _, name := range slices.Sorted(maps.Keys(e.Env)) {
+	names := sortedKeys(e.Env)
+	env := environ.Without(base, names...)
+	lookup := func(name string) (string, bool) { return environ.Lookup(base, name) }
+	for _, name := range names {
 		if e.Env[name] == nil {
 			continue
 		}
@@ -41,14 +24,6 @@ func (e Entry) Environ(base []string) ([]string, error) {
 		env = append(env, name+"="+value)
 	}
 	return env, nil
-}
-
-// envKey is the same for all the names of one variable: Windows ignores their letter case.
-func envKey(name string) string {
-	if runtime.GOOS == "windows" {
-		return strings.ToUpper(name)
-	}
-	return name
 }
 
 // Expand replaces ${VAR} and ${VAR:-default} in value. As in a shell, the default also stands in

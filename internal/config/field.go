@@ -148,7 +148,8 @@ func (n *node) setList(items []string) {
 func splitList(text string, separator func(rune) bool) []string {
 	var items []string
 	add := func(item string) {
-		if item = unquote(strings.TrimSpace(item)); item != "" {
+		item = unquote(strings.TrimSpace(item))
+		if item != "" {
 			items = append(items, item)
 		}
 	}
@@ -174,7 +175,8 @@ func isComma(r rune) bool { return r == ',' }
 func unquote(text string) string {
 	for _, pair := range [][2]string{{`"`, `"`}, {"'", "'"}, {"“", "”"}, {"‘", "’"}} {
 		if inner, ok := strings.CutPrefix(text, pair[0]); ok {
-			if inner, ok = strings.CutSuffix(inner, pair[1]); ok && !strings.Contains(inner, pair[1]) {
+			inner, ok = strings.CutSuffix(inner, pair[1])
+			if ok && !strings.Contains(inner, pair[1]) {
 				return inner
 			}
 		}

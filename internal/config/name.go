@@ -45,7 +45,7 @@ func ToolName(alias string) string {
 		if unicode.Is(unicode.Mn, r) {
 			return -1
 		}
-		lost = lost || invalid(r) && unicode.IsLetter(r)
+		lost = lost || (invalid(r) && unicode.IsLetter(r))
 		return unicode.ToLower(r)
 	}, norm.NFKD.String(alias))
 	words := slices.DeleteFunc(strings.FieldsFunc(plain, invalid), func(word string) bool { return word == "-" })
@@ -62,7 +62,7 @@ func ToolName(alias string) string {
 }
 
 func isWordRune(r rune) bool {
-	return r == '_' || r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r))
+	return r == '_' || (r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r)))
 }
 
 // Broken reports whether the entry has a problem that is more than a warning.

@@ -58,7 +58,8 @@ func resolveFolder(dir, written string) (string, error) {
 
 // resolveFile is resolve for a file that must exist, and returns its text too.
 func resolveFile(dir, written string) (path, text string, err error) {
-	if path, err = resolve(dir, written); err != nil {
+	path, err = resolve(dir, written)
+	if err != nil {
 		return "", "", err
 	}
 	text, err = textfile.Read(path, maxFileSize)
@@ -81,8 +82,4 @@ func (c *checker) checkEncoding(text string) {
 	if before, _, found := strings.Cut(text, string(unicode.ReplacementChar)); found {
 		c.warn(strings.Count(before, "\n")+1, "a character here is not UTF-8 and was lost; save the file as UTF-8")
 	}
-}
-
-func unixLines(text string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 }

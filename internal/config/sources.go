@@ -63,7 +63,8 @@ func (c *checker) source(n *node, schema *jsonschema.Schema) Source {
 	if s.Type == "" {
 		return s
 	}
-	if s.Name = cmp.Or(s.Name, s.Type); strings.Contains(s.Name, ":") {
+	s.Name = cmp.Or(s.Name, s.Type)
+	if strings.Contains(s.Name, ":") {
 		c.fail(n.lineOf("name"), "the source name %q must not hold a colon, which ends it in an item's id", s.Name)
 	}
 	keys := sourceKeys(s.Type)

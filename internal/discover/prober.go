@@ -164,7 +164,8 @@ func (pr *Prober) begin(ctx context.Context, q question, probe func(context.Cont
 	go func() {
 		defer close(a.done)
 		defer cancel()
-		if a.page, a.err = probe(ctx); a.err == nil {
+		a.page, a.err = probe(ctx)
+		if a.err == nil {
 			pr.disk.write(q, a.page.raw)
 		}
 		a.finished = time.Now()

@@ -1,5 +1,9 @@
 // Package discover finds the program behind a command, also when the client
 // that launched us gave a bare PATH, and reads its help and version.
+//
+// [Find] starts nothing, and never resolves a bare name to a program that the project supplies. A
+// [Prober] runs the program in an empty folder, within limits of time and output, and caches what
+// it printed until the program's file changes.
 package discover
 
 import (

@@ -50,13 +50,14 @@ func (pr *Prober) run(ctx context.Context, p Program, env, args []string) (outpu
 	tooLong := fmt.Errorf("%s printed more than the %d MiB that a help page may have", out.command, maxPage>>20)
 	overflowed := func() bool {
 		info, err := stdout.Stat()
-		return stderr.Truncated() || err == nil && info.Size() > maxPage
+		return stderr.Truncated() || (err == nil && info.Size() > maxPage)
 	}
 	ctx, stop := context.WithTimeoutCause(ctx, pr.timeout, fmt.Errorf("%s did not finish within %s", out.command, pr.timeout))
 	defer stop()
 	ctx, cancel := context.WithCancelCause(ctx)
 	go func() {
-		for ticks := time.Tick(sizeCheckInterval); ctx.Err() == nil && !overflowed(); {
+		ticks := time.Tick(sizeCheckInterval)
+		for ctx.Err() == nil && !overflowed() {
 			<-ticks
 		}
 		cancel(tooLong)
@@ -88,7 +89,8 @@ func newScratch() (dir string, stdout *os.File, err error) {
 		return "", nil, err
 	}
 	dir = filepath.Join(parent, "empty")
-	if err = os.Mkdir(dir, 0o700); err == nil {
+	err = os.Mkdir(dir, 0o700)
+	if err == nil {
 		stdout, err = os.Create(filepath.Join(parent, "stdout"))
 	}
 	if err != nil {

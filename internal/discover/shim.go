@@ -33,7 +33,8 @@ func (e environment) bypassShims(p Program) (Program, error) {
 		if !ok || !filepath.IsAbs(path) {
 			// A shim prefers an interpreter in its own folder, and else uses PATH.
 			name := filepath.Base(s.command[0])
-			if path, ok = e.search(name); !ok {
+			path, ok = e.search(name)
+			if !ok {
 				return Program{}, fmt.Errorf("%s runs %s, which was %w; install it", p.Path, name, ErrNotFound)
 			}
 		}

@@ -23,7 +23,8 @@ func (pr *Prober) probeHelp(ctx context.Context, p Program, env, sub []string) (
 	pointsOn := len(sub) > 0 && first.refersTo(signs().pointsToHelpCommand)
 	succeeded := long.exitCode == 0 && !first.blank()
 	// Slim systems replace man with a notice, which exits with 0.
-	answered := first.isHelp() || succeeded && (len(sub) == 0 || !first.matches(signs().mentionsManuals))
+	notice := len(sub) > 0 && first.matches(signs().mentionsManuals)
+	answered := first.isHelp() || (succeeded && !notice)
 	if answered && !manual && !pointsOn && (succeeded || !first.refersTo(signs().pointsToShort)) {
 		return first, nil
 	}

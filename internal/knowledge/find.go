@@ -102,7 +102,7 @@ func (s *Service) Find(ctx context.Context, q Query) (Result, error) {
 	defer cancel()
 	answers := s.searchNatively(ctx, &natives, mounts, q)
 
-	health, blind, err := s.prepare(ctx, mounts, q.Wait)
+	health, unlisted, err := s.prepare(ctx, mounts, q.Wait)
 	if err != nil {
 		return Result{}, err
 	}
@@ -115,13 +115,14 @@ func (s *Service) Find(ctx context.Context, q Query) (Result, error) {
 	run.addNative(answers)
 	result, err := s.rank(ctx, run)
 	if err == nil && len(result.Hits) == 0 {
-		err = blind
+		err = unlisted
 	}
 	return result, err
 }
 
 func (s *Service) searchIndex(ctx context.Context, run *search) (err error) {
-	if run.exact, err = s.index.Titled(ctx, run.Text, run.scope, MaxLimit); err != nil {
+	run.exact, err = s.index.Titled(ctx, run.Text, run.scope, MaxLimit)
+	if err != nil {
 		return err
 	}
 	terms := words.Terms(run.Text)
@@ -143,7 +144,7 @@ func (s *Service) searchNatively(ctx context.Context, group *sync.WaitGroup, mou
 	var answers []*nativeAnswer
 	for _, m := range mounts {
 		searcher, ok := m.Source.(source.Searcher)
-		if !ok || q.skipNative || !q.Fresh && s.justFailed(m) != nil {
+		if !ok || q.skipNative || (!q.Fresh && s.justFailed(m) != nil) {
 			continue
 		}
 		answer := &nativeAnswer{mount: m}
@@ -173,12 +174,14 @@ func (run *search) addNative(answers []*nativeAnswer) {
 	for _, answer := range answers {
 		m := answer.mount
 		if answer.err != nil {
-			run.degrade(m.blame(fmt.Errorf("its own search failed: %w", answer.err)))
+			run.degrade(m.wrapError(fmt.Errorf("its own search failed: %w", answer.err)))
 		}
 		var refs []index.Ref
 		for _, item := range answer.items {
-			if ref := (index.Ref{Source: m.key, ID: item.ID}); run.scope.Has(m.key, item.Project) {
-				run.native[ref], refs = item, append(refs, ref)
+			if run.scope.Has(m.key, item.Project) {
+				ref := index.Ref{Source: m.key, ID: item.ID}
+				run.native[ref] = item
+				refs = append(refs, ref)
 			}
 		}
 		run.branches = append(run.branches, branch{branchNative, refs})

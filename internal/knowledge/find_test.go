@@ -148,7 +148,7 @@ func TestWaitingIsBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := New(Options{})
 		defer s.Close()
-		var work chore
+		var work worker
 		round := s.start(&work, false, func(ctx context.Context) error {
 			for range 60 {
 				time.Sleep(time.Second)
@@ -165,7 +165,7 @@ func TestWaitingIsBounded(t *testing.T) {
 			by       time.Duration
 		}{{Wait{}, true, "still indexing", budget}, {Wait{}, false, "still indexing", longestWait}, {Wait{Patient: true}, true, "no answer", time.Minute + remoteStall}} {
 			c.wait.Progress = func(string) { heard++ }
-			fails(t, round.await(t.Context(), "indexing", c.wait.patience(began, remoteStall, c.optional)), c.want)
+			fails(t, round.await(t.Context(), "indexing", c.wait.limits(began, remoteStall, c.optional)), c.want)
 			if took := time.Since(began); took < c.by || took > c.by+time.Second || heard == 0 {
 				t.Errorf("gave up after %s and %d reports, want %s", took, heard, c.by)
 			}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/rawtext"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
 
 // Task is a note or a task as callers see it.
@@ -37,7 +37,7 @@ func (m *mount) task(item source.Item) Task {
 
 // contentHash ignores the white space that editors and services change of their own accord.
 func contentHash(content string) string {
-	lines := strings.Split(rawtext.Unix(content), "\n")
+	lines := strings.Split(textfile.UnixLines(content), "\n")
 	for i, line := range lines {
 		lines[i] = strings.TrimRight(line, " \t")
 	}
@@ -59,7 +59,7 @@ func (s *Service) read(ctx context.Context, taskID string) (*mount, source.Item,
 		return nil, source.Item{}, err
 	}
 	item, err := m.Get(ctx, id)
-	return m, item, m.blame(err)
+	return m, item, m.wrapError(err)
 }
 
 // Link returns the URL that opens an item in its own app.
@@ -69,5 +69,5 @@ func (s *Service) Link(ctx context.Context, taskID string) (string, error) {
 		return "", err
 	}
 	link, err := m.Link(ctx, id)
-	return link, m.blame(err)
+	return link, m.wrapError(err)
 }

@@ -16,7 +16,8 @@ func (s *Service) searchDense(ctx context.Context, run *search) {
 		var projects []string
 		if run.Project != "" {
 			var err error
-			if projects, err = s.projectsIn(ctx, run.scope); err != nil || len(projects) == 0 {
+			projects, err = s.projectsIn(ctx, run.scope)
+			if err != nil || len(projects) == 0 {
 				return nil, err
 			}
 		}
@@ -36,7 +37,7 @@ func (s *Service) addDense(ctx context.Context, run *search, ask func(context.Co
 		return
 	}
 	round := s.start(&s.embedding, true, s.embed)
-	if err := round.await(ctx, "embedding", run.patience(time.Now(), remoteStall, true)); err != nil {
+	if err := round.await(ctx, "embedding", run.limits(time.Now(), remoteStall, true)); err != nil {
 		run.degrade(fmt.Errorf("dense search: %w", err))
 		if round.finished() {
 			return

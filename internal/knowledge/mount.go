@@ -34,7 +34,7 @@ type mount struct {
 	remote, plainFiles bool
 	readOnly           bool
 	noWrites           string
-	refresh            chore
+	refresh            worker
 	watch              watch
 }
 
@@ -56,7 +56,8 @@ func newMount(c config.Source, o Options) *mount {
 		m.Source = beads.New(o.Runner, filepath.Clean(path), os.Environ())
 	default:
 		var err error
-		if m.Source, err = hosted.New(c, o.StateDir); err != nil {
+		m.Source, err = hosted.New(c, o.StateDir)
+		if err != nil {
 			m.Source = unusable{err}
 		}
 	}
@@ -73,8 +74,8 @@ func (u unusable) Link(context.Context, string) (string, error)        { return 
 // qualify turns one of the source's own ids into the one that callers see.
 func (m *mount) qualify(id string) string { return m.name + ":" + id }
 
-// blame adds the source's name to an error, if there is one.
-func (m *mount) blame(err error) error {
+// wrapError adds the source's name to an error, if there is one.
+func (m *mount) wrapError(err error) error {
 	if err == nil {
 		return nil
 	}

@@ -32,20 +32,20 @@ type ProjectList struct {
 
 // Projects lists the projects, in the order of the sources.
 func (s *Service) Projects(ctx context.Context, w Wait) (ProjectList, error) {
-	health, blind, err := s.prepare(ctx, s.mounts, w)
+	health, unlisted, err := s.prepare(ctx, s.mounts, w)
 	if err != nil {
 		return ProjectList{}, err
 	}
 	list := ProjectList{Projects: []Project{}, Health: health}
 	for _, m := range s.mounts {
 		projects, err := s.projectsOf(ctx, m)
-		list.degrade(m.blame(err))
+		list.degrade(m.wrapError(err))
 		for _, p := range projects {
 			list.Projects = append(list.Projects, Project{m.qualify(p.ID), cmp.Or(p.Name, p.ID), m.name, p.Items, !m.writable()})
 		}
 	}
 	if len(list.Projects) == 0 {
-		return list, blind
+		return list, unlisted
 	}
 	return list, nil
 }

@@ -36,10 +36,10 @@ type Wait struct {
 	Progress func(message string)
 }
 
-// patience returns how long a call that began then waits for work, which can stall unless that is
-// zero. The work is optional if the call has something else to go on.
-func (w Wait) patience(began time.Time, stall time.Duration, optional bool) patience {
-	p := patience{stall: stall, progress: w.Progress}
+// limits returns how long a call waits for a round. stall is zero for work that cannot hang, and
+// optional is set if the call has an older copy to use in its place.
+func (w Wait) limits(began time.Time, stall time.Duration, optional bool) waitLimits {
+	p := waitLimits{stall: stall, progress: w.Progress}
 	switch {
 	case w.Patient:
 	case stall > 0 && optional && !w.Fresh:
@@ -87,14 +87,15 @@ func (s *Service) update(ctx context.Context, mounts []*mount, w Wait) ([]condit
 	for i, m := range mounts {
 		c := &conditions[i]
 		if rounds[i] != nil {
-			c.err = rounds[i].await(ctx, "indexing "+m.name, w.patience(began, m.stall(), !c.listing.At.IsZero()))
+			c.err = rounds[i].await(ctx, "indexing "+m.name, w.limits(began, m.stall(), !c.listing.At.IsZero()))
 			var err error
-			if c.listing, err = s.index.Listing(ctx, m.key); err != nil {
+			c.listing, err = s.index.Listing(ctx, m.key)
+			if err != nil {
 				return nil, s.indexError(ctx, err)
 			}
 		}
 		if m.plainFiles && c.err == nil && large(c.listing) {
-			s.keepWatch(m, c.listing)
+			s.startWatch(m, c.listing)
 		}
 	}
 	return conditions, nil
@@ -128,14 +129,15 @@ func (s *Service) refreshIfDue(m *mount, last index.Listing, fresh bool) *round 
 	case failed == nil && age >= 0 && age < s.ttl:
 		return nil
 	}
-	return s.refresh(m, fresh || m.plainFiles && !last.At.IsZero())
+	listedBefore := !last.At.IsZero()
+	return s.refresh(m, fresh || (m.plainFiles && listedBefore))
 }
 
 // justFailed returns the source's last refresh if that failed too lately to be worth another try.
 func (s *Service) justFailed(m *mount) *round { return m.refresh.failedWithin(min(retryAfter, s.ttl)) }
 
-func (s *Service) refresh(m *mount, anew bool) *round {
-	return s.start(&m.refresh, anew, func(ctx context.Context) error {
+func (s *Service) refresh(m *mount, fresh bool) *round {
+	return s.start(&m.refresh, fresh, func(ctx context.Context) error {
 		s.sweep.Do(func() {
 			// What cannot be swept now is swept by the next process.
 			_ = s.index.Sweep(ctx, s.keys())
@@ -169,20 +171,20 @@ func (c condition) problem() error {
 	return nil
 }
 
-// prepare is update for a call that reads the index. With it comes blind, an error if no source
-// has ever been listed in full, for a call that then finds nothing cannot call that a success.
-func (s *Service) prepare(ctx context.Context, mounts []*mount, w Wait) (health Health, blind, err error) {
+// prepare is update for a call that reads the index. unlisted is set if no source has ever been
+// listed in full; a call that then finds nothing should return it as its error.
+func (s *Service) prepare(ctx context.Context, mounts []*mount, w Wait) (health Health, unlisted, err error) {
 	if len(mounts) == 0 {
 		return Health{}, nil, errNoSources
 	}
 	conditions, err := s.update(ctx, mounts, w)
 	health, listed := healthy(), false
 	for i, c := range conditions {
-		health.degrade(mounts[i].blame(c.problem()))
+		health.degrade(mounts[i].wrapError(c.problem()))
 		listed = listed || !c.listing.At.IsZero()
 	}
 	if !listed {
-		blind = errors.New("no source could be read: " + strings.Join(health.Warnings, "; "))
+		unlisted = errors.New("no source could be read: " + strings.Join(health.Warnings, "; "))
 	}
-	return health, blind, err
+	return health, unlisted, err
 }

@@ -1,5 +1,10 @@
 // Package knowledge searches and updates a team's notes and tasks where they already live, and
 // briefs agents from them. The sources stay the record; the index is a disposable copy.
+//
+// A [Service] mounts each configured source, of which each kind has a package below this one. A
+// search refreshes the copies that are due, and merges the rankings of the index, of the sources'
+// own searches and of the vectors. A source that fails degrades the result and stops no other. A
+// write goes straight to its source under a lock, and is logged so that it can be undone.
 package knowledge
 
 import (
@@ -49,7 +54,7 @@ type Service struct {
 	graph    *graph.Graph
 	// dense is nil without an embedder.
 	dense     *dense.Index
-	embedding chore
+	embedding worker
 	sweep     sync.Once
 
 	// Background work runs under life and is counted in workers.

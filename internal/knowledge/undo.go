@@ -57,7 +57,8 @@ func (s *Service) Undo(ctx context.Context, u Undo) (Undone, error) {
 	}
 	defer unlock()
 	// While this call waited for the lock, another may have finished the write or undone it.
-	if action, err = s.undoable(ctx, action.ID); err != nil {
+	action, err = s.undoable(ctx, action.ID)
+	if err != nil {
 		return Undone{}, err
 	}
 	undone := Undone{ActionID: action.ID, ID: action.TaskID, Title: action.Title, DryRun: u.DryRun}
@@ -72,18 +73,18 @@ func (s *Service) Undo(ctx context.Context, u Undo) (Undone, error) {
 		undone.Effect, err = s.undoUpdate(ctx, m, writer, action, current, u)
 	}
 	if err != nil {
-		return Undone{}, fmt.Errorf("cannot undo %s: %w", action.ID, m.blame(err))
+		return Undone{}, fmt.Errorf("cannot undo %s: %w", action.ID, m.wrapError(err))
 	}
 	if u.DryRun {
 		return undone, nil
 	}
-	undone.Warnings = unseen(s.reindex(context.WithoutCancel(ctx), m, id))
+	undone.Warnings = indexWarnings(s.reindex(context.WithoutCancel(ctx), m, id))
 	return undone, s.log.MarkUndone(ctx, action.ID)
 }
 
 func (s *Service) undoable(ctx context.Context, id string) (undolog.Action, error) {
 	actions, err := s.log.Actions(ctx)
-	at := slices.IndexFunc(actions, func(a undolog.Action) bool { return a.ID == id || id == "" && a.State != undolog.Undone })
+	at := slices.IndexFunc(actions, func(a undolog.Action) bool { return a.ID == id || (id == "" && a.State != undolog.Undone) })
 	switch {
 	case err != nil:
 		return undolog.Action{}, err
@@ -131,12 +132,12 @@ func (s *Service) undoUpdate(ctx context.Context, m *mount, writer source.Writer
 	case !changed:
 		return effectRestored, writer.Restore(ctx, current, before)
 	}
-	forced, err := s.keep(ctx, m, current, undolog.Digest(before))
+	forced, err := s.logPending(ctx, m, current, undolog.Digest(before))
 	if err != nil {
 		return "", err
 	}
 	if err := writer.Restore(ctx, current, before); err != nil {
-		return "", s.settle(ctx, writer, forced, current, err)
+		return "", s.afterFailure(ctx, writer, forced, current, err)
 	}
 	return effectRestored, s.log.Finish(ctx, forced, before)
 }

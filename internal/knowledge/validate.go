@@ -61,7 +61,8 @@ func tidyPatch(p source.Patch) (source.Patch, error) {
 func tidyTags(tags []string) []string {
 	tidy := []string{}
 	for _, tag := range tags {
-		if tag = words.OneLine(strings.TrimLeft(tag, "# \t")); tag != "" && !slices.Contains(tidy, tag) {
+		tag = words.OneLine(strings.TrimLeft(tag, "# \t"))
+		if tag != "" && !slices.Contains(tidy, tag) {
 			tidy = append(tidy, tag)
 		}
 	}

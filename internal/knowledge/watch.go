@@ -27,9 +27,9 @@ type watch struct {
 
 func large(l index.Listing) bool { return l.Items > fewItems || l.Cost > quickCheck }
 
-// keepWatch keeps a watch running until the copy has gone unused for its lifetime, or has been
+// startWatch keeps a watch running until the copy has gone unused for its lifetime, or has been
 // cleared. A failure ends it too, so that the next call looks for itself and reports what it meets.
-func (s *Service) keepWatch(m *mount, last index.Listing) {
+func (s *Service) startWatch(m *mount, last index.Listing) {
 	m.watch.wanted.Store(time.Now().UnixNano())
 	if m.watch.running.Swap(true) {
 		return
@@ -44,11 +44,13 @@ func (s *Service) keepWatch(m *mount, last index.Listing) {
 			case <-time.After(max(restFactor*last.Cost, shortestRest)):
 			}
 			var err error
-			if last, err = s.index.Listing(s.life, m.key); err != nil || !large(last) {
+			last, err = s.index.Listing(s.life, m.key)
+			if err != nil || !large(last) {
 				return
 			}
 			round := s.refresh(m, false)
-			if <-round.done; round.err != nil {
+			<-round.done
+			if round.err != nil {
 				return
 			}
 		}

@@ -49,7 +49,7 @@ func (s *Service) Create(ctx context.Context, draft source.Draft) (Written, erro
 	defer unlock()
 	created, err := writer.Create(ctx, draft)
 	if err != nil {
-		return Written{}, m.blame(err)
+		return Written{}, m.wrapError(err)
 	}
 	actionID, err := s.log.Add(context.WithoutCancel(ctx), undolog.Action{
 		Kind: undolog.Create, State: undolog.Done, TaskID: m.qualify(created.Item.ID), Title: draft.Title, After: creationDigest(created),
@@ -87,7 +87,7 @@ const maxAttempts = 20
 func (s *Service) updateOnce(ctx context.Context, m *mount, writer source.Writer, id string, patch source.Patch, ifMatch string) (Written, error) {
 	before, err := writer.Snapshot(ctx, id)
 	if err != nil {
-		return Written{}, m.blame(err)
+		return Written{}, m.wrapError(err)
 	}
 	if want, have := strings.TrimSpace(ifMatch), contentHash(before.Item.Content); ifMatch != "" && !strings.EqualFold(want, have) {
 		return Written{}, fmt.Errorf("%s has %w: its hash is %s, not the %s of ifMatch; read it again and retry", m.qualify(id), source.ErrConflict, have, want)
@@ -96,17 +96,17 @@ func (s *Service) updateOnce(ctx context.Context, m *mount, writer source.Writer
 	if predictor, ok := writer.(source.Predictor); ok {
 		image, err := predictor.Predict(before, patch)
 		if err != nil {
-			return Written{}, m.blame(err)
+			return Written{}, m.wrapError(err)
 		}
 		expected = undolog.Digest(image)
 	}
-	actionID, err := s.keep(ctx, m, before, expected)
+	actionID, err := s.logPending(ctx, m, before, expected)
 	if err != nil {
 		return Written{}, err
 	}
 	after, err := writer.Update(ctx, before, patch)
 	if err != nil {
-		return Written{}, m.blame(s.settle(ctx, writer, actionID, before, err))
+		return Written{}, m.wrapError(s.afterFailure(ctx, writer, actionID, before, err))
 	}
 	written := s.written(ctx, m, after.Item, actionID, s.log.Finish(ctx, actionID, after.Image))
 	if bytes.Equal(after.Image, before.Image) {
@@ -115,8 +115,8 @@ func (s *Service) updateOnce(ctx context.Context, m *mount, writer source.Writer
 	return written, nil
 }
 
-// keep stores the before-image of a write that is about to be made.
-func (s *Service) keep(ctx context.Context, m *mount, before source.Snapshot, expected string) (actionID string, err error) {
+// logPending stores the before-image of a write that is about to be made.
+func (s *Service) logPending(ctx context.Context, m *mount, before source.Snapshot, expected string) (actionID string, err error) {
 	actionID, err = s.log.Add(ctx, undolog.Action{
 		Kind: undolog.Update, State: undolog.Pending, TaskID: m.qualify(before.Item.ID), Title: words.Shorten(before.Item.Title, maxTitle), After: expected,
 	}, before.Image)
@@ -126,9 +126,9 @@ func (s *Service) keep(ctx context.Context, m *mount, before source.Snapshot, ex
 	return actionID, nil
 }
 
-// settle finds out what a failed write did, keeps its before-image unless that was nothing, and
+// afterFailure finds out what a failed write did, keeps its before-image unless that was nothing, and
 // returns the failure.
-func (s *Service) settle(ctx context.Context, writer source.Writer, actionID string, before source.Snapshot, failure error) error {
+func (s *Service) afterFailure(ctx context.Context, writer source.Writer, actionID string, before source.Snapshot, failure error) error {
 	if errors.Is(failure, source.ErrConflict) {
 		return errors.Join(fmt.Errorf("%w; read it again and retry", failure), s.log.Discard(ctx, actionID))
 	}
@@ -154,11 +154,11 @@ func (s *Service) written(ctx context.Context, m *mount, item source.Item, actio
 	if logErr != nil {
 		w.Warnings = append(w.Warnings, "the write may not be undoable: "+logErr.Error())
 	}
-	w.Warnings = append(w.Warnings, unseen(s.index.Put(context.WithoutCancel(ctx), m.key, time.Now(), item))...)
+	w.Warnings = append(w.Warnings, indexWarnings(s.index.Put(context.WithoutCancel(ctx), m.key, time.Now(), item))...)
 	return w
 }
 
-func unseen(err error) []string {
+func indexWarnings(err error) []string {
 	if err == nil {
 		return nil
 	}
@@ -167,7 +167,8 @@ func unseen(err error) []string {
 
 // lock lets one write to a source through at a time, from any process. id is empty for a new item.
 func (s *Service) lock(ctx context.Context, m *mount, id string) (writer source.Writer, unlock func(), err error) {
-	if writer, err = m.writer(); err != nil {
+	writer, err = m.writer()
+	if err != nil {
 		return nil, nil, err
 	}
 	dir := filepath.Join(s.stateDir, "locks")
@@ -178,7 +179,7 @@ func (s *Service) lock(ctx context.Context, m *mount, id string) (writer source.
 	defer cancel()
 	lock := flock.New(filepath.Join(dir, "source-"+m.place))
 	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return nil, nil, m.blame(fmt.Errorf("waiting for another write to finish: %w; try again", err))
+		return nil, nil, m.wrapError(fmt.Errorf("waiting for another write to finish: %w; try again", err))
 	}
 	local, isLocal := writer.(source.Local)
 	if !isLocal || id == "" {
@@ -192,7 +193,7 @@ func (s *Service) lock(ctx context.Context, m *mount, id string) (writer source.
 	}
 	if err != nil && ctx.Err() != nil {
 		unlock()
-		return nil, nil, m.blame(fmt.Errorf("waiting for another write to finish: %w; try again", err))
+		return nil, nil, m.wrapError(fmt.Errorf("waiting for another write to finish: %w; try again", err))
 	}
 	return writer, unlock, nil
 }

@@ -90,9 +90,9 @@ func (s *Server) patience(req *mcp.CallToolRequest) time.Duration {
 		return wait
 	}
 	if client := req.ClientInfo(); client != nil {
-		return clients.Patience(client.Name)
+		return clients.MaxWait(client.Name)
 	}
-	return clients.Patience("")
+	return clients.MaxWait("")
 }
 
 // notifier returns a function that sends a line of progress, if the caller asked for progress.

@@ -10,10 +10,9 @@ import (
 	"path/filepath"
 	"runtime"
 	"time"
+	"unicode/utf8"
 
 	"github.com/gofrs/flock"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
 )
 
 // lockWait is how long an edit waits for another process's.
@@ -37,9 +36,7 @@ type Locked struct {
 
 // Lock waits its turn to edit the file at path, for a minute at most. It creates the file's folder.
 func Lock(ctx context.Context, path string) (*Locked, error) {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
+	path = followLinks(path)
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err
 	}
@@ -77,31 +74,19 @@ func editOnce(path string, limit int64, perm fs.FileMode, change func(text strin
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	text, err := Decode(data)
-	if err != nil {
+	edited, err := EditBytes(data, func(text string) (string, error) {
+		if !utf8.ValidString(text) {
+			return "", fmt.Errorf("%s is not UTF-8, so editing it would lose characters; save it as UTF-8", path)
+		}
+		return change(text)
+	})
+	if err != nil || bytes.Equal(edited, data) {
 		return err
 	}
-	edited, err := change(text)
-	if err != nil || edited == text {
-		return err
+	if int64(len(edited)) > limit {
+		return fmt.Errorf("%s would grow past the limit of %s", path, size(limit))
 	}
-	for _, e := range []encoding.Encoding{
-		unicode.UTF8, unicode.UTF8BOM,
-		unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
-	} {
-		if same, err := e.NewEncoder().Bytes([]byte(text)); err != nil || !bytes.Equal(same, data) {
-			continue
-		}
-		encoded, err := e.NewEncoder().Bytes([]byte(edited))
-		if err != nil {
-			return err
-		}
-		if int64(len(encoded)) > limit {
-			return fmt.Errorf("%s would grow past the limit of %s", path, size(limit))
-		}
-		return Rewrite(path, data, encoded, perm)
-	}
-	return fmt.Errorf("%s is not UTF-8, so editing it would lose characters; save it as UTF-8", path)
+	return Rewrite(path, data, edited, perm)
 }
 
 // LockDir takes the lock that [Lock] takes for any file in dir. unlock is never nil.

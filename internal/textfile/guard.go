@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"time"
 )
 
@@ -80,20 +78,4 @@ func checkHolds(root *os.Root, name string, want []byte) error {
 		return fmt.Errorf("%s has %w", name, ErrChanged)
 	}
 	return err
-}
-
-// Rewrite is [WriteAtomic] under a [Guard], for a file that held old when it was read.
-func Rewrite(path string, old, data []byte, perm fs.FileMode) error {
-	return writeAtomic(path, data, perm, func(temp, target string) error {
-		root, err := os.OpenRoot(filepath.Dir(target))
-		if err != nil {
-			return err
-		}
-		defer root.Close()
-		rename := func() error { return os.Rename(temp, target) }
-		if _, err := os.Stat(target); errors.Is(err, fs.ErrNotExist) && len(old) == 0 {
-			return rename()
-		}
-		return Guard(root, filepath.Base(target), old, rename)
-	})
 }

@@ -38,3 +38,21 @@ func TestWriteAtomicKeepsLinkAndMode(t *testing.T) {
 		t.Errorf("the target is %v, %v", info, err)
 	}
 }
+
+func TestAPrivateFileHasNoPublicCopyWhileItIsWritten(t *testing.T) {
+	root, err := os.OpenRoot(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer root.Close()
+	_, err = Publish(root, "a.md", []byte("secret"), 0o600, func(temp string) error {
+		info, err := root.Stat(temp)
+		if err == nil && info.Mode().Perm() != 0o600 && runtime.GOOS != "windows" {
+			t.Errorf("the copy has the mode %v", info.Mode())
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -125,7 +125,8 @@ func (m *manifest) collect(ctx context.Context, g git) (work, error) {
 			w.deleted = append(w.deleted, name)
 		}
 	}
-	if w.extras, err = m.outside(now); err != nil {
+	w.extras, err = m.outside(now)
+	if err != nil {
 		return work{}, err
 	}
 	side, err := os.ReadDir(m.sideDir())

@@ -130,7 +130,8 @@ func (c *copier) copyEntry(ctx context.Context, name string) (bool, error) {
 	case !storable(info):
 		return false, nil
 	default:
-		if err = c.makeDirs(path.Dir(name)); err == nil {
+		err = c.makeDirs(path.Dir(name))
+		if err == nil {
 			err = copyFile(c.from.path(name), c.to.path(name), info)
 		}
 	}

@@ -26,7 +26,7 @@ func copySupportFiles(repo repository, to string) error {
 		for _, entry := range entries {
 			name := entry.Name()
 			isIndex := matchesAny(name, "index", "sharedindex.*")
-			if isHistoryOrState(name) || isIndex && from != repo.gitDir {
+			if isHistoryOrState(name) || (isIndex && from != repo.gitDir) {
 				continue
 			}
 			files, size := readableFiles(os.DirFS(from), name)

@@ -51,11 +51,13 @@ type listing struct {
 
 // listCheckout lists the checkout that g runs on.
 func listCheckout(ctx context.Context, g git) (l listing, err error) {
-	if l.tracked, err = g.paths(ctx, "ls-files", "-z", "--cached"); err != nil {
+	l.tracked, err = g.paths(ctx, "ls-files", "-z", "--cached")
+	if err != nil {
 		return l, err
 	}
 	l.tracked = slices.Compact(l.tracked) // a conflict lists its path several times
-	if l.untracked, err = g.untracked(ctx, "--exclude-standard"); err != nil {
+	l.untracked, err = g.untracked(ctx, "--exclude-standard")
+	if err != nil {
 		return l, err
 	}
 	include := filepath.Join(g.dir, includeFile)

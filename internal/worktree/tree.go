@@ -68,7 +68,8 @@ func Create(ctx context.Context, r *proc.Runner, dir, path string) (Tree, error)
 	if err != nil {
 		return Tree{}, err
 	}
-	if path, err = filepath.Abs(path); err != nil {
+	path, err = filepath.Abs(path)
+	if err != nil {
 		return Tree{}, err
 	}
 	if exists(path) {

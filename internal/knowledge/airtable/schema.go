@@ -78,7 +78,8 @@ func (t table) field(matches func(field) bool) field {
 }
 
 func (t *table) assignRoles(names config.Fields) {
-	if t.title = t.field(func(f field) bool { return strings.EqualFold(f.Name, strings.TrimSpace(names.Title)) }); t.title.ID == "" {
+	t.title = t.field(func(f field) bool { return strings.EqualFold(f.Name, strings.TrimSpace(names.Title)) })
+	if t.title.ID == "" {
 		t.title = t.field(func(f field) bool { return f.ID == t.PrimaryFieldID })
 	}
 	var columns []remote.Column
@@ -100,7 +101,8 @@ func (t *table) assignRoles(names config.Fields) {
 func (s *Source) loadTables(ctx context.Context) (tables []table, err error) {
 	selections := s.wanted
 	if len(selections) == 0 {
-		if selections, err = s.visibleBases(ctx); err != nil {
+		selections, err = s.visibleBases(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}

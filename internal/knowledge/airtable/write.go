@@ -22,7 +22,8 @@ func (e recordEdit) set(role remote.Role, f field, value any) error {
 	if f.ID == "" {
 		return role.Missing()
 	}
-	if e.Cells[f.ID] = value; value == "" {
+	e.Cells[f.ID] = value
+	if value == "" {
 		e.Cells[f.ID] = nil
 	}
 	return nil
@@ -50,7 +51,8 @@ func (t table) newEdit(content string, patch source.Patch) (edit recordEdit, err
 	}
 	if err == nil && patch.Status != nil {
 		var value any
-		if value, err = t.statusValue(*patch.Status); err == nil {
+		value, err = t.statusValue(*patch.Status)
+		if err == nil {
 			err = edit.set(remote.Status, t.status, value)
 		}
 	}
@@ -72,7 +74,8 @@ func (t table) statusValue(status string) (any, error) {
 }
 
 func (s *Source) write(ctx context.Context, t table, req httpapi.Request, content string, patch source.Patch) (_ source.Snapshot, err error) {
-	if req.Body, err = t.newEdit(content, patch); err != nil {
+	req.Body, err = t.newEdit(content, patch)
+	if err != nil {
 		return source.Snapshot{}, err
 	}
 	var written record

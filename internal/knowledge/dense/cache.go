@@ -106,8 +106,11 @@ func (c cache) nearest(ctx context.Context, to vector, projects []string, limit 
 	err := c.db.Each(ctx, query, []any{c.model, c.placement}, func(rows *sql.Rows) error {
 		var id, project string
 		var blob sql.RawBytes
-		if err := rows.Scan(&id, &project, &blob); err != nil || projects != nil && !slices.Contains(projects, project) {
+		if err := rows.Scan(&id, &project, &blob); err != nil {
 			return err
+		}
+		if projects != nil && !slices.Contains(projects, project) {
+			return nil
 		}
 		if len(blob) != floatSize*len(to) {
 			return fmt.Errorf("model %s now gives %d dimensions but gave %d before; delete %s to embed everything again",

@@ -51,12 +51,14 @@ type Index struct {
 func New(o Options) *Index {
 	corpus := digest(o.CacheDir, o.Corpus)[:16]
 	x := &Index{cache: cache{db: store.Cache(o.CacheDir, "vectors-"+corpus, schema)}}
-	if x.embedder, x.invalid = newEmbedder(o.Embeddings); x.invalid != nil {
+	x.embedder, x.invalid = newEmbedder(o.Embeddings)
+	if x.invalid != nil {
 		return x
 	}
 	x.cache.model, x.cache.placement = x.embedder.model, x.embedder.model
 	if o.Qdrant != nil {
-		if x.qdrant, x.invalid = newQdrant(*o.Qdrant, corpus, x.embedder.model); x.invalid == nil {
+		x.qdrant, x.invalid = newQdrant(*o.Qdrant, corpus, x.embedder.model)
+		if x.invalid == nil {
 			x.cache.placement = digest(x.embedder.model, x.qdrant.address)
 		}
 	}
@@ -91,7 +93,7 @@ func (x *Index) Similar(ctx context.Context, id, text string, limit int) ([]Hit,
 }
 
 func (x *Index) nearest(ctx context.Context, to vector, projects []string, limit int) ([]Hit, error) {
-	if limit <= 0 || projects != nil && len(projects) == 0 {
+	if limit <= 0 || (projects != nil && len(projects) == 0) {
 		return nil, nil
 	}
 	if x.qdrant != nil {

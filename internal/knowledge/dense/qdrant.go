@@ -164,7 +164,8 @@ func (q *qdrant) upsert(ctx context.Context, entries []entry) error {
 	req := q.request(http.MethodPut, body, "points")
 	err := q.change(ctx, req)
 	if httpapi.HasStatus(err, http.StatusNotFound) {
-		if err = q.create(ctx, len(entries[0].vector)); err == nil {
+		err = q.create(ctx, len(entries[0].vector))
+		if err == nil {
 			err = q.change(ctx, req)
 		}
 	}

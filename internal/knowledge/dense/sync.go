@@ -70,7 +70,8 @@ func (x *Index) sync(ctx context.Context, docs []Doc, text func(context.Context,
 		if err := x.add(ctx, batch, text); err != nil {
 			return len(todo), err
 		}
-		if todo = todo[len(batch):]; time.Since(began) < quickBatch {
+		todo = todo[len(batch):]
+		if time.Since(began) < quickBatch {
 			size = min(2*size, largestBatch)
 		}
 	}
@@ -85,7 +86,8 @@ func (x *Index) compare(ctx context.Context, docs []Doc) (todo []Doc, gone []str
 		return nil, nil, err
 	}
 	if x.qdrant != nil {
-		if held, err = x.reconcile(ctx, held); err != nil {
+		held, err = x.reconcile(ctx, held)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -158,7 +160,8 @@ func (x *Index) fill(ctx context.Context, entries []entry) error {
 		if err != nil {
 			return err
 		}
-		if known[e.hash] = cached; cached == nil {
+		known[e.hash] = cached
+		if cached == nil {
 			hashes, inputs = append(hashes, e.hash), append(inputs, e.input)
 		}
 	}

@@ -95,7 +95,8 @@ func (s *Source) Update(ctx context.Context, current source.Snapshot, patch sour
 	}
 	var status string
 	if patch.Status != nil {
-		if status, err = parseStatus(*patch.Status); err != nil {
+		status, err = parseStatus(*patch.Status)
+		if err != nil {
 			return source.Snapshot{}, err
 		}
 		if was := current.Item.Status; was != source.StatusOpen && status != source.StatusOpen && status != was {

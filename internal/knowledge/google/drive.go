@@ -134,7 +134,7 @@ func (s *Source) walk(ctx context.Context) ([]string, error) {
 	// A query in a folder that the account cannot see would find nothing, and not fail.
 	for _, id := range s.roots {
 		root, err := s.metadata(ctx, id)
-		if httpapi.HasStatus(err, http.StatusNotFound) || err == nil && root.MimeType != folderType {
+		if httpapi.HasStatus(err, http.StatusNotFound) || (err == nil && root.MimeType != folderType) {
 			return nil, fmt.Errorf(`"folders" in the config: %s is not a folder that this account can see`, id)
 		} else if err != nil {
 			return nil, err

@@ -72,7 +72,8 @@ func New(state *store.DB, project string) *Graph { return &Graph{state, project}
 // ParseTime reads a date, as the start of that day in UTC, or an RFC 3339 time. It returns the
 // zero time for "".
 func ParseTime(text string) (time.Time, error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return time.Time{}, nil
 	}
 	for _, layout := range []string{time.DateOnly, time.RFC3339} {

@@ -73,7 +73,7 @@ func (p Proposal) fact() (Fact, error) {
 // checkPart keeps out what could show the reviewer something other than what is stored.
 func checkPart(name, text string) error {
 	hides := func(r rune) bool {
-		return unicode.IsControl(r) && !strings.ContainsRune("\t\r\n", r) || unicode.Is(unicode.Bidi_Control, r)
+		return (unicode.IsControl(r) && !strings.ContainsRune("\t\r\n", r)) || unicode.Is(unicode.Bidi_Control, r)
 	}
 	switch {
 	case text == "":
@@ -167,7 +167,8 @@ func (f *Fact) end(status Status, by string, until time.Time) {
 
 func (g *Graph) decide(ctx context.Context, id string, from Status, change func(*sql.Tx, *Fact) error) (fact Fact, err error) {
 	err = g.db.Transact(ctx, func(tx *sql.Tx) error {
-		if fact, err = g.need(ctx, tx, id, from); err != nil {
+		fact, err = g.need(ctx, tx, id, from)
+		if err != nil {
 			return err
 		}
 		if err := change(tx, &fact); err != nil {

@@ -134,7 +134,7 @@ func (a *Airtable) merge(r Request, record *Record) Response {
 			return a.reject(r, "field %s does not take %v", id, value)
 		}
 		record.Cells[id] = value
-		if list, isList := value.([]any); isList && len(list) == 0 || value == nil || value == "" || value == false {
+		if list, isList := value.([]any); (isList && len(list) == 0) || value == nil || value == "" || value == false {
 			delete(record.Cells, id)
 		}
 	}

@@ -181,7 +181,7 @@ func (g *GitHub) edit(r Request, issue *Issue) Response {
 	if issue.State == state { // GitHub ignores a reason unless the state changes
 		issue.StateReason = reason
 	}
-	if issue.Title == "" || utf8.RuneCountInString(issue.Body) > 65536 || issue.State != "open" && issue.State != "closed" ||
+	if issue.Title == "" || utf8.RuneCountInString(issue.Body) > 65536 || (issue.State != "open" && issue.State != "closed") ||
 		!slices.Contains([]string{"", "completed", "not_planned", "duplicate"}, issue.StateReason) {
 		return g.reject(r, "validation failed")
 	}

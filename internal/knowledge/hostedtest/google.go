@@ -101,7 +101,7 @@ func (f *File) matches(q string) (matches, valid bool) {
 				return false, false
 			}
 			holds = holds || m[1] == f.Kind || m[2] == cmp.Or(f.Parent, "root") ||
-				m[3] != "" && containsAll(f.Name+" "+f.Text, m[3:]) || m[0] == "trashed = false" && !f.Trashed
+				(m[3] != "" && containsAll(f.Name+" "+f.Text, m[3:])) || (m[0] == "trashed = false" && !f.Trashed)
 		}
 		matches = matches && holds
 	}

@@ -82,7 +82,8 @@ func (p *Page) json() Object {
 		"last_edited_time": p.Edited.Truncate(time.Minute), "in_trash": p.InTrash, "parent": Object{"type": "workspace", "workspace": true},
 	}
 	title := Object{"type": "title", "title": notionText(p.Title, p.BoldTitle)}
-	if page["properties"] = (Object{"title": title}); p.DataSource == "" {
+	page["properties"] = Object{"title": title}
+	if p.DataSource == "" {
 		return page
 	}
 	tags := []Object{}

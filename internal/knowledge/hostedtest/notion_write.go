@@ -32,7 +32,7 @@ type notionEdit struct {
 func (n *Notion) edit(r Request, p *Page) Response {
 	var body notionEdit
 	creating := r.PathValue("id") == ""
-	if err := r.decode(&body); err != nil || creating != (body.Parent.DataSourceID != "") || !creating && body.Markdown != "" {
+	if err := r.decode(&body); err != nil || creating != (body.Parent.DataSourceID != "") || (!creating && body.Markdown != "") {
 		return n.reject(r, "validation_error (%v)", err)
 	}
 	p.DataSource, p.Markdown = cmp.Or(body.Parent.DataSourceID, p.DataSource), cmp.Or(body.Markdown, p.Markdown)
@@ -40,18 +40,21 @@ func (n *Notion) edit(r Request, p *Page) Response {
 	if task := body.Properties.Task; task != nil {
 		p.Title, p.BoldTitle = "", false
 		for _, run := range task.Title {
-			if p.Title += run.Text.Content; len(utf16.Encode([]rune(run.Text.Content))) > 2000 {
+			p.Title += run.Text.Content
+			if len(utf16.Encode([]rune(run.Text.Content))) > 2000 {
 				return n.reject(r, "a run of text is too long")
 			}
 		}
 	}
 	if stage := body.Properties.Stage; stage != nil {
-		if p.Status = stage.Status.Name; !slices.Contains([]string{"Queued", "Building", "Shipped"}, p.Status) {
+		p.Status = stage.Status.Name
+		if !slices.Contains([]string{"Queued", "Building", "Shipped"}, p.Status) {
 			return n.reject(r, "no such status")
 		}
 	}
 	if tags := body.Properties.Tags; tags != nil {
-		if p.Tags = nil; tags.MultiSelect == nil {
+		p.Tags = nil
+		if tags.MultiSelect == nil {
 			return n.reject(r, "multi_select must be an array")
 		}
 		for _, tag := range tags.MultiSelect {

@@ -40,7 +40,7 @@ func (s *Server) serveOAuth(authorizePath, tokenPath string, basic bool) *OAuth 
 
 func (o *OAuth) authorize(r Request) Response {
 	if r.query("client_id") != ClientID || r.query("response_type") != "code" || r.query("scope") == "" || len(r.query("state")) < 16 ||
-		!strings.HasPrefix(r.query("redirect_uri"), "http://127.0.0.1:") || !o.basic && r.query("code_challenge_method") != "S256" {
+		!strings.HasPrefix(r.query("redirect_uri"), "http://127.0.0.1:") || (!o.basic && r.query("code_challenge_method") != "S256") {
 		return o.server.reject(r, "not a valid authorization request")
 	}
 	o.authorized = r.URL.Query()

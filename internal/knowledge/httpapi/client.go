@@ -13,6 +13,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"golang.org/x/time/rate"
 )
 
 const (
@@ -43,7 +45,8 @@ type Service struct {
 type Client struct {
 	service Service
 	http    *http.Client
-	gate    gate
+	limiter *rate.Limiter
+	pause   pause
 }
 
 // New returns a client for the service. It makes no connection.
@@ -51,7 +54,7 @@ func New(service Service) *Client {
 	return &Client{
 		service: service,
 		http:    NewHTTPClient(),
-		gate:    gate{interval: service.Interval, burst: service.Burst},
+		limiter: rate.NewLimiter(rate.Every(service.Interval), max(service.Burst, 1)),
 	}
 }
 
@@ -119,7 +122,8 @@ func (c *Client) Do(ctx context.Context, req Request) (*Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	if call.token, err = c.service.Credentials.Token(ctx); err != nil {
+	call.token, err = c.service.Credentials.Token(ctx)
+	if err != nil {
 		return nil, err
 	}
 	reply, err := c.retry(ctx, call)

@@ -17,23 +17,28 @@ const (
 	firstBackoff = 200 * time.Millisecond
 	// These bound the waiting between the attempts of one request; a longer wait is reported at
 	// once. A write waits less, since what it was checked against is getting older.
-	readPatience  = 20 * time.Second
-	writePatience = 5 * time.Second
+	maxReadWait  = 20 * time.Second
+	maxWriteWait = 5 * time.Second
 )
 
 func (c *Client) retry(ctx context.Context, call call) (*Reply, error) {
-	giveUp := time.Now().Add(writePatience)
+	giveUp := time.Now().Add(maxWriteWait)
 	if call.repeatable {
-		giveUp = time.Now().Add(readPatience)
+		giveUp = time.Now().Add(maxReadWait)
 	}
 	if deadline, ok := ctx.Deadline(); ok && deadline.Before(giveUp) {
 		giveUp = deadline
 	}
 	for attempt := 0; ; attempt++ {
-		if until := c.gate.closedUntil(); until.After(giveUp) && time.Until(until) > 0 {
-			return nil, fmt.Errorf("%s is rate limiting us; %s", c.service.Name, tryAgainIn(time.Until(until)))
+		paused := c.pause.remaining()
+		if paused > 0 && paused > time.Until(giveUp) {
+			return nil, fmt.Errorf("%s is rate limiting us; %s", c.service.Name, tryAgainIn(paused))
 		}
-		if err := sleep(ctx, c.gate.turn()); err != nil {
+		err := sleep(ctx, paused)
+		if err == nil {
+			err = sleep(ctx, c.limiter.Reserve().Delay())
+		}
+		if err != nil {
 			return nil, fmt.Errorf("waiting for %s: %w", c.service.Name, err)
 		}
 		reply, err := c.send(ctx, call)
@@ -42,7 +47,10 @@ func (c *Client) retry(ctx context.Context, call call) (*Reply, error) {
 		}
 		backoff := firstBackoff<<attempt/2 + rand.N(firstBackoff<<attempt/2)
 		failure := c.judge(call, reply, err, backoff)
-		if !failure.retry || attempt == maxRetries || time.Now().Add(failure.wait).After(giveUp) || sleep(ctx, failure.wait) != nil {
+		if !failure.retry || attempt == maxRetries || time.Now().Add(failure.wait).After(giveUp) {
+			return nil, failure.err
+		}
+		if err := sleep(ctx, failure.wait); err != nil {
 			return nil, failure.err
 		}
 	}
@@ -77,7 +85,7 @@ func (c *Client) judge(call call, reply *Reply, sendErr error, backoff time.Dura
 	}
 	switch {
 	case throttled:
-		c.gate.closeFor(wait)
+		c.pause.extend(wait)
 		refusal.Throttled, refusal.advice = true, "it is rate limiting us; "+tryAgainIn(wait)
 		return failure{err: refusal, retry: true, wait: wait}
 	case reply.Status/100 == 3:
@@ -123,41 +131,22 @@ func sleep(ctx context.Context, d time.Duration) error {
 	return context.Cause(ctx)
 }
 
-// gate spaces a client's requests, and holds all of them back after a throttle.
-type gate struct {
-	interval time.Duration
-	burst    int
-
-	mu     sync.Mutex
-	next   time.Time
-	closed time.Time
+// pause holds all of a client's requests back after a throttle.
+type pause struct {
+	mu  sync.Mutex
+	end time.Time
 }
 
-// turn books the next free moment and returns how long it is until then.
-func (g *gate) turn() time.Duration {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	earliest := time.Now().Add(-time.Duration(max(g.burst-1, 0)) * g.interval)
-	at := latest(latest(g.next, earliest), g.closed)
-	g.next = at.Add(g.interval)
-	return time.Until(at)
-}
-
-func (g *gate) closeFor(wait time.Duration) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.closed = latest(g.closed, time.Now().Add(wait))
-}
-
-func (g *gate) closedUntil() time.Time {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.closed
-}
-
-func latest(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
+func (p *pause) extend(wait time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if end := time.Now().Add(wait); end.After(p.end) {
+		p.end = end
 	}
-	return b
+}
+
+func (p *pause) remaining() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return max(time.Until(p.end), 0)
 }

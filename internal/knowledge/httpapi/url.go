@@ -19,7 +19,7 @@ func ParseBase(configured, fallback string) (*url.URL, error) {
 	}
 	base, err := url.Parse(strings.TrimRight(cmp.Or(strings.TrimSpace(text), fallback), "/"))
 	// The message leaves the value out, since it may hold a password.
-	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" ||
+	if err != nil || (base.Scheme != "http" && base.Scheme != "https") || base.Host == "" ||
 		base.User != nil || base.RawQuery != "" || base.Fragment != "" {
 		return nil, errors.New("expected a URL such as https://host/path, with no user name, password or query")
 	}

@@ -57,7 +57,11 @@ func (x *Index) follow(ctx context.Context, r Refresh) error {
 		listed++
 		known := unseen[item.ID]
 		delete(unseen, item.ID)
-		if item.Partial && item.Version != "" && item.Version == known.Version || !item.Partial && digest(item) == known.Digest {
+		unchanged := item.Version != "" && item.Version == known.Version
+		if !item.Partial {
+			unchanged = digest(item) == known.Digest
+		}
+		if unchanged {
 			r.Tick()
 			return nil
 		}

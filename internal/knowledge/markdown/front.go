@@ -6,7 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/rawtext"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
 
 // blockStyle returns front matter with each key at the start of a line, which is the form that
@@ -17,7 +17,7 @@ func blockStyle(front []string, eol string) []string {
 		return front
 	}
 	top := root.Content[0]
-	if top.Kind != yaml.MappingNode || top.Style != yaml.FlowStyle && top.Column == 1 {
+	if top.Kind != yaml.MappingNode || (top.Style != yaml.FlowStyle && top.Column == 1) {
 		return front
 	}
 	if len(top.Content) == 0 {
@@ -31,13 +31,13 @@ func blockStyle(front []string, eol string) []string {
 	if err != nil {
 		return front
 	}
-	return rawtext.Lines(strings.ReplaceAll(string(text), "\n", eol))
+	return textfile.Lines(strings.ReplaceAll(string(text), "\n", eol))
 }
 
 // absorb moves the front matter that starts text, if there is any, into the document's own, and
 // returns the rest of text. A property replaces one of the same name, and the others stay.
 func (d *document) absorb(text string) string {
-	given := split(strings.ReplaceAll(rawtext.Unix(text), "\n", d.eol))
+	given := split(strings.ReplaceAll(textfile.UnixLines(text), "\n", d.eol))
 	lines := blockStyle(given.front, d.eol)
 	added := properties(lines)
 	if len(added) == 0 {

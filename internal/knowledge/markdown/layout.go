@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/rawtext"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
 
 const fence = "---"
@@ -17,20 +17,15 @@ type document struct {
 }
 
 func split(text string) document {
-	lines := rawtext.Lines(text)
-	doc := document{body: lines, eol: rawtext.LineEnd(text)}
-	first := slices.IndexFunc(lines, func(line string) bool { return !blank(line) })
-	if first < 0 || !isFence(lines[first]) {
+	lines := textfile.Lines(text)
+	doc := document{body: lines, eol: textfile.LineEnd(text)}
+	start, end := textfile.FrontMatter(lines)
+	// As in Obsidian, only a bare fence opens front matter. Prose between two horizontal rules is none.
+	if end < 0 || !isFence(lines[start]) || isProse(lines[start+1:end]) {
 		return doc
 	}
-	rest := lines[first+1:]
-	end := slices.IndexFunc(rest, isFence)
-	// Prose between two horizontal rules is not front matter.
-	if end < 0 || isProse(rest[:end]) {
-		return doc
-	}
-	doc.open, doc.close = strings.Join(lines[:first+1], ""), rest[end]
-	doc.front, doc.body = slices.Clone(rest[:end]), rest[end+1:]
+	doc.open, doc.close = strings.Join(lines[:start+1], ""), lines[end]
+	doc.front, doc.body = slices.Clone(lines[start+1:end]), lines[end+1:]
 	return doc
 }
 

@@ -8,9 +8,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/rawtext"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/words"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/suggest"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
 
 // The properties that have a meaning here, under the names that new ones are given.
@@ -35,7 +35,7 @@ type Note struct {
 // Parse reads a note. It cannot fail: a property that is not valid YAML is taken as plain text,
 // and front matter that is never closed is part of the body.
 func Parse(text string) Note {
-	doc := split(rawtext.Unix(text))
+	doc := split(textfile.UnixLines(text))
 	note := Note{Body: strings.Join(doc.body, "")}
 	doc.front = blockStyle(doc.front, doc.eol)
 	whole, _ := mapping(doc.front)
@@ -72,7 +72,8 @@ func (n *Note) take(key string, value *yaml.Node) {
 }
 
 func canonical(key string) string {
-	switch key = suggest.Fold(key); key {
+	key = suggest.Fold(key)
+	switch key {
 	case "tag":
 		return keyTags
 	case "duedate":
@@ -130,7 +131,8 @@ func tagList(node *yaml.Node) []string {
 	}
 	var tags []string
 	for _, name := range names {
-		if name = strings.TrimPrefix(name, "#"); name != "" && name != "-" {
+		name = strings.TrimPrefix(name, "#")
+		if name != "" && name != "-" {
 			tags = append(tags, name)
 		}
 	}
@@ -142,7 +144,7 @@ func InlineTags(body string) []string {
 	var tags []string
 	fenced := false
 	for line := range strings.Lines(body) {
-		if trimmed := strings.TrimSpace(line); strings.HasPrefix(trimmed, "```") || strings.HasPrefix(trimmed, "~~~") {
+		if textfile.IsFence(line) {
 			fenced = !fenced
 		}
 		if fenced || !strings.Contains(line, "#") {
@@ -161,7 +163,8 @@ func InlineTags(body string) []string {
 
 func leadingTag(field string) string {
 	tag, ok := strings.CutPrefix(field, "#")
-	if end := strings.IndexFunc(tag, func(r rune) bool { return unicode.IsPunct(r) && !strings.ContainsRune("_-/", r) || r == '`' }); end >= 0 {
+	endsTag := func(r rune) bool { return r == '`' || (unicode.IsPunct(r) && !strings.ContainsRune("_-/", r)) }
+	if end := strings.IndexFunc(tag, endsTag); end >= 0 {
 		tag = tag[:end]
 	}
 	if !ok || strings.Trim(tag, "0123456789") == "" {

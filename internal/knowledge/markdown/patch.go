@@ -9,9 +9,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/rawtext"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/words"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
 
 // Apply patches a note's text. Lines that the patch does not concern keep their bytes, and new
@@ -23,7 +23,7 @@ func Apply(text string, patch source.Patch) (string, error) {
 	front := slices.Clone(doc.front)
 	if patch.Content != nil {
 		body, patch.Content = doc.absorb(*patch.Content), nil
-		doc.setBody(rawtext.Unix(body))
+		doc.setBody(textfile.UnixLines(body))
 	}
 	patch.Prepend = doc.absorb(patch.Prepend)
 	if blank(patch.Prepend + body) {
@@ -44,7 +44,7 @@ func Apply(text string, patch source.Patch) (string, error) {
 		doc.setTags(want.Tags)
 	}
 	if patch.ChangesContent() {
-		doc.setBody(rawtext.Unix(patch.NewContent(body)))
+		doc.setBody(textfile.UnixLines(patch.NewContent(body)))
 	}
 	text = doc.String()
 	got := Parse(readable(text))
@@ -74,7 +74,7 @@ func (d *document) setBody(content string) {
 		key := readable(withoutEnd(line))
 		old[key] = append(old[key], line)
 	}
-	d.body = rawtext.Lines(content)
+	d.body = textfile.Lines(content)
 	previous := d.close
 	for i, line := range d.body {
 		text, end := withoutEnd(line), d.eol

@@ -123,7 +123,7 @@ func narrow(old, changed []token, original, current string) (replacement, bool) 
 	// Take in neighbouring lines, twice as many each time, until the text to find is unique.
 	for step := 1; ; step *= 2 {
 		r := replacement{join(old[head : len(old)-tail]), join(changed[head : len(changed)-tail])}
-		if r.Old == original || strings.TrimSpace(r.Old) != "" && unique(original, r.Old) && unique(current, r.Old) {
+		if r.Old == original || (strings.TrimSpace(r.Old) != "" && unique(original, r.Old) && unique(current, r.Old)) {
 			return r, true
 		}
 		if head+tail == 0 {

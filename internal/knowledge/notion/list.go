@@ -46,7 +46,7 @@ func list[T any](ctx context.Context, api *httpapi.Client, path []string, body l
 	var found listing[T]
 	body.PageSize = pageSize
 	err := api.JSON(ctx, httpapi.Request{Method: http.MethodPost, Path: path, Body: body, Repeatable: true}, &found)
-	if err == nil && (found.Results == nil || found.HasMore && found.NextCursor == "") {
+	if err == nil && (found.Results == nil || (found.HasMore && found.NextCursor == "")) {
 		err = api.Malformed("it lacks its results or its cursor")
 	}
 	return found, err
@@ -87,7 +87,8 @@ func (s *Source) loadTables(ctx context.Context) ([]source.Project, error) {
 		if err != nil {
 			return nil, err
 		}
-		if columns = append(columns, slices.Sorted(maps.Keys(schema.Properties))...); remote.CheckNames(s.fields, columns) == nil {
+		columns = append(columns, slices.Sorted(maps.Keys(schema.Properties))...)
+		if remote.CheckNames(s.fields, columns) == nil {
 			break
 		}
 	}

@@ -106,7 +106,8 @@ func (s *Source) List(ctx context.Context, yield func(source.Item) error) error 
 // Search uses Notion's search, which looks at titles.
 func (s *Source) Search(ctx context.Context, query string, limit int) ([]source.Item, error) {
 	body := searchFor("page")
-	if body.Query = strings.Join(remote.Words(query), " "); body.Query == "" {
+	body.Query = strings.Join(remote.Words(query), " ")
+	if body.Query == "" {
 		return nil, nil
 	}
 	tables, err := s.tables.Get(ctx)

@@ -112,7 +112,8 @@ func editProperties(current page, r roles, status columnSchema, patch source.Pat
 	}
 	if err == nil && patch.Status != nil {
 		var value any
-		if value, err = status.value(*patch.Status); err == nil {
+		value, err = status.value(*patch.Status)
+		if err == nil {
 			err = edits.set(remote.Status, r.status, value)
 		}
 	}

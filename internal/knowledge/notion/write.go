@@ -113,7 +113,8 @@ func (s *Source) Create(ctx context.Context, draft source.Draft) (source.Snapsho
 	edit := pageEdit{Markdown: draft.Content}
 	edit.Parent.DataSourceID = table.ID
 	r := assignRoles(table.Properties, func(c columnSchema) string { return c.Type }, s.fields)
-	if edit.Properties, err = editProperties(page{}, r, columnSchema{}, remote.DraftPatch(draft)); err != nil {
+	edit.Properties, err = editProperties(page{}, r, columnSchema{}, remote.DraftPatch(draft))
+	if err != nil {
 		return source.Snapshot{}, err
 	}
 	var created page
@@ -168,7 +169,8 @@ func (s *Source) plan(ctx context.Context, current source.Item, patch source.Pat
 	r := p.roles(s.fields)
 	var table dataSource
 	if patch.Status != nil && r.status.Type != "" {
-		if table, err = s.schema(ctx, p.Parent.DataSourceID); err != nil {
+		table, err = s.schema(ctx, p.Parent.DataSourceID)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -63,7 +63,8 @@ func Words(query string) []string {
 	var words []string
 	size := 0
 	for word := range strings.FieldsFuncSeq(query, func(r rune) bool { return !unicode.In(r, unicode.L, unicode.M, unicode.N) }) {
-		if size += len(word); size > maxBytes || len(words) == maxWords {
+		size += len(word)
+		if size > maxBytes || len(words) == maxWords {
 			break
 		}
 		words = append(words, word)

@@ -131,7 +131,7 @@ func checkPatch(t *testing.T, src writable, before source.Snapshot, c patchCase)
 	if !c.applied(before.Item, after.Item) {
 		t.Errorf("the patch took %+v to %+v", before.Item, after.Item)
 	}
-	if c.patch.Title == nil && after.Item.Title != before.Item.Title || !c.patch.ChangesContent() && after.Item.Content != before.Item.Content {
+	if (c.patch.Title == nil && after.Item.Title != before.Item.Title) || (!c.patch.ChangesContent() && after.Item.Content != before.Item.Content) {
 		t.Errorf("the patch changed more than it names: %+v became %+v", before.Item, after.Item)
 	}
 	if !bytes.Equal(updated.Image, after.Image) || bytes.Equal(after.Image, before.Image) {

@@ -167,7 +167,8 @@ func (b *board) item(t task) source.Item {
 // List yields every task and subtask of every tag.
 func (t Tasks) List(ctx context.Context, yield func(source.Item) error) error {
 	b, err := t.load()
-	if err = cmp.Or(context.Cause(ctx), err); err != nil {
+	err = cmp.Or(context.Cause(ctx), err)
+	if err != nil {
 		return err
 	}
 	for _, task := range b.tasks {

@@ -13,7 +13,6 @@ import (
 
 	"github.com/tailscale/hujson"
 
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/rawtext"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
@@ -95,7 +94,7 @@ func (b *board) add(to tag, draft source.Draft) (task, error) {
 		number = max(number, n+1)
 		margin = string(existing.BeforeExtra[len(bytes.TrimRight(existing.BeforeExtra, " \t")):])
 	}
-	eol := rawtext.LineEnd(b.root.String())
+	eol := textfile.LineEnd(b.root.String())
 	written, err := encode(struct {
 		ID           int    `json:"id"`
 		Title        string `json:"title"`
@@ -237,7 +236,7 @@ func (t Tasks) edit(ctx context.Context, change func(*board) error) error {
 	if err != nil {
 		return err
 	}
-	edited, err := rawtext.Edit(data, func(content string) (string, error) {
+	edited, err := textfile.EditBytes(data, func(content string) (string, error) {
 		b, err := parse(file, content)
 		if err != nil {
 			return "", err

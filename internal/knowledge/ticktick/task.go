@@ -38,7 +38,7 @@ type task struct {
 }
 
 // isChecklist reports whether the task keeps its text in Desc rather than Content.
-func (t task) isChecklist() bool { return t.Kind == "CHECKLIST" || t.Kind == "" && len(t.Items) > 0 }
+func (t task) isChecklist() bool { return t.Kind == "CHECKLIST" || (t.Kind == "" && len(t.Items) > 0) }
 
 func (t task) zone() *time.Location {
 	if zone, err := time.LoadLocation(t.TimeZone); err == nil {

@@ -139,7 +139,7 @@ func (s *Source) List(ctx context.Context, yield func(source.Item) error) error 
 		if err := s.api.JSON(ctx, httpapi.Request{Path: []string{"project", list.ID, "data"}}, &data); err != nil {
 			return err
 		}
-		if data.Tasks == nil && data.Project == nil || slices.ContainsFunc(data.Tasks, func(t task) bool { return t.ID == "" }) {
+		if (data.Tasks == nil && data.Project == nil) || slices.ContainsFunc(data.Tasks, func(t task) bool { return t.ID == "" }) {
 			return s.api.Malformed("it holds no tasks")
 		}
 		for _, found := range data.Tasks {

@@ -50,7 +50,7 @@ func newEdit(current task, patch source.Patch) (edit taskEdit, err error) {
 }
 
 func reschedule(current task, due string) (*schedule, error) {
-	if current.RepeatFlag != "" || current.StartDate != "" && current.StartDate != current.DueDate {
+	if current.RepeatFlag != "" || (current.StartDate != "" && current.StartDate != current.DueDate) {
 		return nil, remote.Unsupported("the task repeats or spans a period, which one date cannot say; move it in TickTick")
 	}
 	dates := &schedule{TimeZone: current.zone().String()}
@@ -58,7 +58,8 @@ func reschedule(current task, due string) (*schedule, error) {
 		return dates, nil
 	}
 	at, err := time.ParseInLocation(time.DateOnly, due, current.zone())
-	if dates.IsAllDay = err == nil; !dates.IsAllDay {
+	dates.IsAllDay = err == nil
+	if !dates.IsAllDay {
 		at, err = time.Parse(time.RFC3339, due)
 	}
 	dates.DueDate = new(at.UTC().Format(timeLayout))
@@ -159,13 +160,15 @@ func (f fetched) plan(patch source.Patch) ([]httpapi.Request, error) {
 	}
 	complete := false
 	if patch.Status != nil {
-		if complete, err = remote.Checked(*patch.Status); err != nil {
+		complete, err = remote.Checked(*patch.Status)
+		if err != nil {
 			return nil, err
 		}
 		if f.task.RepeatFlag != "" || f.task.Status < 0 {
 			return nil, remote.Unsupported("the task repeats or was abandoned, so a new status could not be undone; set it in TickTick")
 		}
-		if patch.Status = nil; !complete {
+		patch.Status = nil
+		if !complete {
 			edit.Status = new(0)
 		}
 	}

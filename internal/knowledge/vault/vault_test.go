@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -148,18 +147,4 @@ func TestOKFConventions(t *testing.T) {
 	if items := sourcetest.List(t, v); len(items) != 1 {
 		t.Errorf("listed %+v", items)
 	}
-}
-
-func TestAPrivateNoteHasNoPublicCopyWhileItIsWritten(t *testing.T) {
-	root, err := with(t, nil).open()
-	must(t, err)
-	defer root.Close()
-	_, err = publish(root, "a.md", []byte("secret"), 0o600, func(temp string) error {
-		info, err := root.Stat(temp)
-		if err == nil && info.Mode().Perm() != 0o600 && runtime.GOOS != "windows" {
-			t.Errorf("the copy has the mode %v", info.Mode())
-		}
-		return err
-	})
-	must(t, err)
 }

@@ -3,7 +3,6 @@ package vault
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,7 +14,6 @@ import (
 	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/markdown"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/rawtext"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/words"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
@@ -37,14 +35,15 @@ func (v Vault) Create(_ context.Context, draft source.Draft) (source.Snapshot, e
 	}
 	name := v.freeName(root, dir, fileName(draft.Title))
 	data, err := v.compose(draft, name)
-	if err = cmp.Or(err, v.checkAllowed(name)); err != nil {
+	err = cmp.Or(err, v.checkAllowed(name))
+	if err != nil {
 		return source.Snapshot{}, err
 	}
 	if err := root.MkdirAll(dir, 0o777); err != nil {
 		return source.Snapshot{}, err
 	}
 	// A rename replaces what is there, so the name is claimed first.
-	info, err := publish(root, name, data, 0o666, func(temp string) error {
+	info, err := textfile.Publish(root, name, data, 0o666, func(temp string) error {
 		claim, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if errors.Is(err, fs.ErrExist) {
 			return fmt.Errorf("%s %w", name, source.ErrExists)
@@ -107,7 +106,7 @@ func (v Vault) Predict(current source.Snapshot, patch source.Patch) ([]byte, err
 	if v.OKF && patch.Tags != nil {
 		patch.Tags = new(slices.DeleteFunc(slices.Clone(*patch.Tags), func(tag string) bool { return strings.HasPrefix(tag, typeTag) }))
 	}
-	data, err := rawtext.Edit(current.Image, func(text string) (string, error) { return markdown.Apply(text, patch) })
+	data, err := textfile.EditBytes(current.Image, func(text string) (string, error) { return markdown.Apply(text, patch) })
 	return data, cmp.Or(err, checkSize("the result", data))
 }
 
@@ -136,7 +135,7 @@ func (v Vault) Remove(_ context.Context, current source.Snapshot) (source.Remova
 
 func (v Vault) replace(current source.Snapshot, data []byte) (after source.Snapshot, err error) {
 	err = v.alter(current.Item.ID, func(root *os.Root, name string, mode fs.FileMode) error {
-		info, err := publish(root, name, data, mode, func(temp string) error {
+		info, err := textfile.Publish(root, name, data, mode, func(temp string) error {
 			if err := root.Chmod(temp, mode); err != nil {
 				return err
 			}
@@ -178,26 +177,6 @@ func (v Vault) alter(id string, change func(root *os.Root, name string, mode fs.
 	return change(root, name, info.Mode().Perm())
 }
 
-// publish puts data at name in one step. It writes a hidden file no more open than mode, and
-// calls rename to move that into place.
-func publish(root *os.Root, name string, data []byte, mode fs.FileMode, rename func(temp string) error) (fs.FileInfo, error) {
-	temp := path.Join(path.Dir(name), ".tmp-"+rand.Text())
-	file, err := root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return nil, fmt.Errorf("write %s: %w", name, err)
-	}
-	defer func() { _ = root.Remove(temp) }()
-	_, err = file.Write(data)
-	if err := cmp.Or(err, file.Sync(), file.Close()); err != nil {
-		return nil, fmt.Errorf("write %s: %w", name, err)
-	}
-	info, err := root.Lstat(temp)
-	if err != nil {
-		return nil, err
-	}
-	return info, rename(temp)
-}
-
 // checkAllowed ignores case, as many file systems do.
 func (v Vault) checkAllowed(name string) error {
 	const separator = string(filepath.Separator)
@@ -206,7 +185,7 @@ func (v Vault) checkAllowed(name string) error {
 	holds := func(protected string) bool {
 		return strings.HasPrefix(target, strings.ToLower(resolve(protected))+separator)
 	}
-	if slices.ContainsFunc(v.ProtectedNames, named) || v.Protected != nil && slices.ContainsFunc(v.Protected(), holds) {
+	if slices.ContainsFunc(v.ProtectedNames, named) || (v.Protected != nil && slices.ContainsFunc(v.Protected(), holds)) {
 		return fmt.Errorf("%s would configure an agent, so only a person may write it; choose another title or project", name)
 	}
 	return nil

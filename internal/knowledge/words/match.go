@@ -13,7 +13,8 @@ type Matcher struct{ stems []string }
 func NewMatcher(query string) Matcher {
 	var m Matcher
 	for _, term := range Terms(query) {
-		if term = stem(term); !slices.Contains(m.stems, term) {
+		term = stem(term)
+		if !slices.Contains(m.stems, term) {
 			m.stems = append(m.stems, term)
 		}
 	}
@@ -91,11 +92,13 @@ func (m Matcher) densest(text string, width int) int {
 	inWindow := make([]int, len(m.stems))
 	var best, most, distinct, left int
 	for _, o := range found {
-		if inWindow[o.term]++; inWindow[o.term] == 1 {
+		inWindow[o.term]++
+		if inWindow[o.term] == 1 {
 			distinct++
 		}
 		for ; o.at-found[left].at > width || inWindow[found[left].term] > 1; left++ {
-			if inWindow[found[left].term]--; inWindow[found[left].term] == 0 {
+			inWindow[found[left].term]--
+			if inWindow[found[left].term] == 0 {
 				distinct--
 			}
 		}

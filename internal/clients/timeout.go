@@ -5,10 +5,11 @@ import (
 	"time"
 )
 
-// Patience returns how long the client of this name, as it introduces itself, can be kept waiting
+// MaxWait returns how long the client of this name, as it introduces itself, can be kept waiting
 // for a tool call. Unknown clients may give up after a minute.
-func Patience(client string) time.Duration {
-	switch client = strings.ToLower(client); {
+func MaxWait(client string) time.Duration {
+	client = strings.ToLower(client)
+	switch {
 	case client == "claude-code":
 		return 25 * time.Minute // it gives up after 30 minutes of silence
 	case strings.HasPrefix(client, "gemini-cli"):

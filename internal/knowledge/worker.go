@@ -10,26 +10,27 @@ import (
 
 const progressInterval = 500 * time.Millisecond
 
-// chore is background work that callers share, and that goes on when they stop waiting for it.
-type chore struct {
+// A worker runs one piece of background work, a round at a time. Callers share a round, and it
+// goes on when they stop waiting for it.
+type worker struct {
 	mu   sync.Mutex
 	last *round
-	// items counts what the running round has dealt with, and stirred is when it last did so.
-	items, stirred atomic.Int64
+	// items counts what the running round has dealt with, and lastProgress is when it last did so.
+	items, lastProgress atomic.Int64
 }
 
-// round is one run of a chore. Its results may be read once done is closed.
+// round is one run of a worker. Its results may be read once done is closed.
 type round struct {
-	chore *chore
-	begun atomic.Bool
-	done  chan struct{}
-	err   error
-	ended time.Time
+	worker *worker
+	begun  atomic.Bool
+	done   chan struct{}
+	err    error
+	ended  time.Time
 }
 
-func (c *chore) tick() {
+func (c *worker) tick() {
 	c.items.Add(1)
-	c.stirred.Store(time.Now().UnixNano())
+	c.lastProgress.Store(time.Now().UnixNano())
 }
 
 func (r *round) finished() bool {
@@ -41,8 +42,8 @@ func (r *round) finished() bool {
 	}
 }
 
-// failedWithin returns the chore's last round if that failed no longer ago than period.
-func (c *chore) failedWithin(period time.Duration) *round {
+// failedWithin returns the worker's last round if that failed no longer ago than period.
+func (c *worker) failedWithin(period time.Duration) *round {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if r := c.last; r != nil && r.finished() && r.err != nil && time.Since(r.ended) < period {
@@ -51,26 +52,26 @@ func (c *chore) failedWithin(period time.Duration) *round {
 	return nil
 }
 
-// start returns a round of the chore, joining the one under way. If anew is set, it is a round
+// start returns a round of the worker, joining the one under way. If fresh is set, it is a round
 // that has yet to look at anything.
-func (s *Service) start(c *chore, anew bool, work func(context.Context) error) *round {
+func (s *Service) start(c *worker, fresh bool, work func(context.Context) error) *round {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	previous := c.last
-	if previous != nil && !previous.finished() && (!anew || !previous.begun.Load()) {
+	if previous != nil && !previous.finished() && (!fresh || !previous.begun.Load()) {
 		return previous
 	}
 	if previous == nil || previous.finished() {
-		c.stirred.Store(time.Now().UnixNano())
+		c.lastProgress.Store(time.Now().UnixNano())
 	}
-	r := &round{chore: c, done: make(chan struct{})}
+	r := &round{worker: c, done: make(chan struct{})}
 	err := s.spawn(func() {
 		defer close(r.done)
 		if previous != nil {
 			<-previous.done
 		}
 		c.items.Store(0)
-		c.stirred.Store(time.Now().UnixNano())
+		c.lastProgress.Store(time.Now().UnixNano())
 		r.begun.Store(true)
 		r.err = work(s.life)
 		r.ended = time.Now()
@@ -95,8 +96,8 @@ func (s *Service) spawn(work func()) error {
 	return nil
 }
 
-// patience says how long to wait for a round. Zero values mean for ever.
-type patience struct {
+// waitLimits says how long to wait for a round. Zero values mean for ever.
+type waitLimits struct {
 	until time.Time
 	// stall is how long the round may go without dealing with an item.
 	stall    time.Duration
@@ -104,7 +105,7 @@ type patience struct {
 }
 
 // await returns the round's error, or says why it stopped waiting. The activity names the work.
-func (r *round) await(ctx context.Context, activity string, p patience) error {
+func (r *round) await(ctx context.Context, activity string, p waitLimits) error {
 	ticker := time.NewTicker(progressInterval)
 	defer ticker.Stop()
 	for {
@@ -115,8 +116,9 @@ func (r *round) await(ctx context.Context, activity string, p patience) error {
 			return context.Cause(ctx)
 		case <-ticker.C:
 		}
-		items := r.chore.items.Load()
-		switch quiet := time.Since(time.Unix(0, r.chore.stirred.Load())); {
+		items := r.worker.items.Load()
+		quiet := time.Since(time.Unix(0, r.worker.lastProgress.Load()))
+		switch {
 		case r.finished():
 		case p.stall > 0 && quiet > p.stall:
 			return fmt.Errorf("no answer for %s while %s (%d items so far); try again, or wait longer with fresh", quiet.Round(time.Second), activity, items)
