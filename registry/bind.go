@@ -128,7 +128,7 @@ func (b *builder) bindTool(a *Agent, sub []string, help *helpparse.Help) {
 		e.DefaultArgs = map[string]any{"model": e.Model}
 		maps.Copy(e.DefaultArgs, a.Entry.DefaultArgs)
 	}
-	tool, err := plain.New(e, sub, help, b.sources.config.Security.DangerousFlags)
+	tool, err := plain.New(e, a.Dir, sub, help, b.sources.config.Security.DangerousFlags)
 	if err != nil {
 		a.fail("%v", err)
 		return

@@ -56,6 +56,9 @@ func newApp(g globals) (*app, error) {
 	if err := os.Unsetenv(tokenVariable); err != nil {
 		return nil, err
 	}
+	if err := discover.RestoreLogin(); err != nil {
+		return nil, err
+	}
 	a.env = os.Environ()
 
 	dir, err := filepath.Abs(cmp.Or(g.Dir, os.Getenv("CLAUDE_PROJECT_DIR"), "."))

@@ -58,14 +58,14 @@ func (p Param) Type() helpparse.Type {
 	switch {
 	case p.Flag.Listed && !p.Flag.TakesValue:
 		return helpparse.Boolean
-	case !p.Flag.Listed, p.Flag.OptionalValue, len(p.Flag.Choices) > 0, p.Flag.arity() > 1:
+	case !p.Flag.Listed, p.Flag.OptionalValue, len(p.Flag.Choices) > 0, p.Flag.Arity() > 1:
 		return helpparse.String
 	}
 	return p.Flag.Type
 }
 
 // IsList reports whether the argument is a list.
-func (p Param) IsList() bool { return p.Flag.TakesValue && (p.Flag.Repeatable || p.Flag.arity() > 1) }
+func (p Param) IsList() bool { return p.Flag.TakesValue && (p.Flag.Repeatable || p.Flag.Arity() > 1) }
 
 // MayStandAlone reports whether an empty value passes the flag without one.
 func (p Param) MayStandAlone() bool { return p.Flag.OptionalValue || !p.Flag.Listed }

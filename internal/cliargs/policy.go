@@ -26,6 +26,10 @@ func (s Set) Policy(defaults map[string]any, expose, dangerous []string) (Policy
 		return Policy{}, fmt.Errorf("defaultArgs: %w", err)
 	}
 	for _, setting := range p.Defaults {
+		if setting.SaysNothing() {
+			p.Warnings = append(p.Warnings, "defaultArgs: "+setting.HowToSwitchOff())
+			continue
+		}
 		p.warnUnlisted(s, "defaultArgs", setting.Flag)
 		p.warnOfChoice(setting)
 	}

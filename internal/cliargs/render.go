@@ -12,7 +12,7 @@ import (
 // Setting is a flag with its value, as arguments.
 type Setting struct {
 	Flag Flag
-	// Argv is empty for a flag that is switched off and has no negation.
+	// Argv is empty for a flag that is set to false and is off already.
 	Argv []string
 }
 
@@ -84,7 +84,10 @@ func LooksLikeFlag(arg string) bool { return len(arg) > 1 && arg[0] == '-' }
 
 func (f Flag) render(value any) ([]string, error) {
 	if on, ok := value.(bool); ok && (!f.TakesValue || f.OptionalValue || f.negated || !on && len(f.Negations) > 0) {
-		return f.toggle(on != f.negated), nil
+		if on == f.negated {
+			return f.off()
+		}
+		return []string{f.Spelling()}, nil
 	}
 	if f.negated || f.Listed && !f.TakesValue {
 		if f.negated || !strings.HasPrefix(f.Spelling(), "--") || value == "true" || value == "false" {
@@ -97,7 +100,7 @@ func (f Flag) render(value any) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.arity() > 1 {
+	if f.Arity() > 1 {
 		return f.grouped(values)
 	}
 	var argv []string
@@ -111,25 +114,20 @@ func (f Flag) render(value any) ([]string, error) {
 	return argv, nil
 }
 
-func (f Flag) toggle(on bool) []string {
-	switch {
-	case on:
-		return []string{f.Spelling()}
-	case len(f.Negations) > 0:
-		return f.Negations[:1:1]
-	}
-	return nil
-}
-
 // pair keeps the value in an argument of its own, which every program accepts, unless the page
-// joins the two or the value could be taken for a flag.
+// joins the two or the value could be taken for a flag. An optional value is passed only in the form
+// that the page shows, because in the other form programs ignore it.
 func (f Flag) pair(value string) ([]string, error) {
 	name := f.Spelling()
 	switch {
 	case value == "" && f.OptionalValue:
 		return []string{name}, nil
-	case value == "" && isShort(name), !f.Attached && !f.OptionalValue && !LooksLikeFlag(value):
+	case !f.Listed && (value == "true" || value == "false") && !isShort(name):
+		return []string{name + "=" + value}, nil // a switch reads no separate value
+	case value == "" && isShort(name), !f.Attached && !LooksLikeFlag(value):
 		return []string{name, value}, nil
+	case f.OptionalValue && !f.Attached:
+		return nil, fmt.Errorf("cannot be given %q, which could be taken for a flag; write the value so that it does not start with a dash", value)
 	case !isShort(name):
 		return []string{name + "=" + value}, nil
 	case !f.Listed:
@@ -140,8 +138,8 @@ func (f Flag) pair(value string) ([]string, error) {
 	return []string{name, value}, nil
 }
 
-// arity is how many values one use of the flag takes, as in --arg NAME VALUE.
-func (f Flag) arity() int {
+// Arity is how many values one use of the flag takes, as in --arg NAME VALUE.
+func (f Flag) Arity() int {
 	if f.Attached || f.OptionalValue || strings.ContainsAny(f.ValueName, ".,|[=:") {
 		return 1
 	}
@@ -154,14 +152,14 @@ func (f Flag) grouped(values []string) ([]string, error) {
 	if len(values) == 1 {
 		return f.pair(values[0])
 	}
-	if len(values)%f.arity() != 0 {
-		return nil, fmt.Errorf("takes its values %d at a time (%s), but got %d", f.arity(), f.ValueName, len(values))
+	if len(values)%f.Arity() != 0 {
+		return nil, fmt.Errorf("takes its values %d at a time (%s), but got %d", f.Arity(), f.ValueName, len(values))
 	}
 	if i := slices.IndexFunc(values, LooksLikeFlag); i >= 0 {
 		return nil, fmt.Errorf("cannot be given %q, which could be taken for a flag", values[i])
 	}
 	var argv []string
-	for group := range slices.Chunk(values, f.arity()) {
+	for group := range slices.Chunk(values, f.Arity()) {
 		argv = append(append(argv, f.Spelling()), group...)
 	}
 	return argv, nil

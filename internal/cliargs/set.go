@@ -47,24 +47,40 @@ func rank(name string) int {
 func (f Flag) IsWord() bool { return rank(f.Spelling()) == 1 }
 
 // Is reports whether f and other are the same flag.
-func (f Flag) Is(other Flag) bool { return slices.Contains(f.Names, other.Spelling()) }
+func (f Flag) Is(other Flag) bool { return f.Spelling() == other.Spelling() }
+
+// EndsOptions reports whether the page says that whatever follows the flag's value belongs to
+// something else, as what follows python's -m belongs to the module.
+func (f Flag) EndsOptions() bool { return strings.Contains(f.Description, "terminates option list") }
 
 // Set is the flags of one help page. The zero Set lists none.
-type Set struct{ flags []helpparse.Flag }
+type Set struct {
+	flags []helpparse.Flag
+	// negations holds the switches named --no-NAME that have an entry of their own.
+	negations []string
+}
 
 // NewSet returns the flags of help, which may be nil.
 func NewSet(help *helpparse.Help) Set {
 	if help == nil {
 		return Set{}
 	}
-	return Set{help.Flags}
+	set := Set{flags: help.Flags}
+	for _, f := range help.Flags {
+		for _, name := range f.Names {
+			if strings.HasPrefix(bare(name), "no-") && !f.TakesValue && len(f.Negations) == 0 {
+				set.negations = append(set.negations, name)
+			}
+		}
+	}
+	return set
 }
 
 // All returns the listed flags in the page's order.
 func (s Set) All() []Flag {
 	all := make([]Flag, len(s.flags))
 	for i, f := range s.flags {
-		all[i] = Flag{Flag: f, Listed: true}
+		all[i] = s.withNegation(Flag{Flag: f, Listed: true})
 	}
 	return all
 }
@@ -83,7 +99,7 @@ func (s Set) Names() []string {
 func (s Set) Resolve(name string) (Flag, error) {
 	name = strings.TrimSpace(name)
 	if f, ok := s.lookup(name); ok {
-		return f, nil
+		return s.withNegation(f), nil
 	}
 	word := bare(name)
 	if word == "" || len(name)-len(word) > 2 || strings.ContainsFunc(word, notInFlagName) {
@@ -92,7 +108,8 @@ func (s Set) Resolve(name string) (Flag, error) {
 	if word == name {
 		name = s.dashesFor(word) + word
 	}
-	return Flag{Flag: helpparse.Flag{Names: []string{name}, Attached: !isShort(name) && s.attachesValues()}}, nil
+	guess := helpparse.Flag{Names: []string{name}, Attached: !isShort(name) && s.attachesValues()}
+	return s.withNegation(Flag{Flag: guess}), nil
 }
 
 func (s Set) lookup(name string) (Flag, bool) {

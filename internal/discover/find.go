@@ -45,6 +45,7 @@ func (e environment) find(command []string, dir string) (Program, error) {
 	switch {
 	case !e.windows:
 		e.provideInterpreter(&p)
+		e.completePath(&p)
 	case proc.IsBatchFile(path):
 		return e.bypassShims(p)
 	}

@@ -29,7 +29,7 @@ type Program struct {
 	modules   string   // the NODE_PATH that a shim would have set
 }
 
-// Environ returns env with what the program needs to find its interpreter.
+// Environ returns env with what the program needs to find its interpreter and other programs.
 // Applying it twice changes nothing more.
 func (p Program) Environ(env []string) []string {
 	e := environment{vars: env, windows: runtime.GOOS == "windows"}

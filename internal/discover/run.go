@@ -102,10 +102,7 @@ func newScratch() (dir string, stdout *os.File, err error) {
 // probeEnviron makes a page the same for every user, and keeps it out of
 // pagers and browsers.
 func probeEnviron(env []string, dir string) []string {
-	locale := "C.UTF-8"
-	if runtime.GOOS == "darwin" {
-		locale = "en_US.UTF-8"
-	}
+	locale := utf8Locale()
 	e := environment{vars: env, windows: runtime.GOOS == "windows"}
 	e = e.without("DISPLAY", "WAYLAND_DISPLAY", "FORCE_COLOR", "CLICOLOR_FORCE", "MANOPT")
 	return append(e.vars,

@@ -21,13 +21,15 @@ type Tool struct {
 	Warnings []string
 
 	entry     config.Entry
+	dir       string
 	sub       []string
 	dangerous []string
 	defaults  []cliargs.Setting
 }
 
 // New returns the tool for entry's program, or for its subcommand sub, whose page is help.
-func New(entry config.Entry, sub []string, help *helpparse.Help, dangerous []string) (*Tool, error) {
+// The program runs in dir.
+func New(entry config.Entry, dir string, sub []string, help *helpparse.Help, dangerous []string) (*Tool, error) {
 	set := cliargs.NewSet(help)
 	policy, err := set.Policy(entry.DefaultArgs, entry.Expose, dangerous)
 	if err != nil {
@@ -37,7 +39,7 @@ func New(entry config.Entry, sub []string, help *helpparse.Help, dangerous []str
 		Help:     help,
 		Params:   cliargs.Params(offered(set, policy, entry, dangerous), "args", "stdin", "subcommand", "flags"),
 		Warnings: policy.Warnings,
-		entry:    entry, sub: sub, dangerous: dangerous, defaults: policy.Defaults,
+		entry:    entry, dir: dir, sub: sub, dangerous: dangerous, defaults: policy.Defaults,
 	}, nil
 }
 
@@ -101,16 +103,33 @@ func (t *Tool) Plan(call Call, help HelpFunc) (Plan, error) {
 	if len(words) == 0 {
 		typed, further = cliargs.Override(typed, further...), nil
 	}
-	var rest []string
 	if takesExpression(t.Help) && len(words) == 0 {
-		rest, err = t.withExpression(typed, call.Args)
-	} else {
-		var args []string
-		args, plan.Note = positionals(page, call.Args)
-		rest = slices.Concat(cliargs.Argv(cliargs.Override(t.defaults, typed...)), words, cliargs.Argv(further), args)
+		rest, err := t.withExpression(typed, call.Args)
+		plan.Args = slices.Concat(t.entry.Args, t.sub, rest)
+		return plan, err
 	}
-	plan.Args = slices.Concat(t.entry.Args, t.sub, rest)
-	return plan, err
+
+	own, handsOver := endingLast(cliargs.Override(t.defaults, typed...))
+	args := call.Args
+	if !handsOver {
+		var ok bool
+		args, plan.Note, ok = t.positionals(page, call.Args)
+		if !ok {
+			return Plan{}, t.refuseFlagsInArgs(call, page, help)
+		}
+	}
+	plan.Args = slices.Concat(t.entry.Args, t.sub, cliargs.Argv(own), words, cliargs.Argv(further), args)
+	return plan, nil
+}
+
+// endingLast moves a flag that ends the program's own options behind the others, and reports whether
+// there is one.
+func endingLast(settings []cliargs.Setting) ([]cliargs.Setting, bool) {
+	i := slices.IndexFunc(settings, func(s cliargs.Setting) bool { return s.Flag.EndsOptions() && len(s.Argv) > 0 })
+	if i < 0 {
+		return settings, false
+	}
+	return slices.Concat(settings[:i], settings[i+1:], settings[i:i+1]), true
 }
 
 // describe lists the flags of a subcommand's page that a caller may set.
@@ -187,6 +206,10 @@ func (t *Tool) furtherFlags(set cliargs.Set, values map[string]any) ([]cliargs.S
 		case !s.Flag.Listed && len(t.dangerous) > 0:
 			return nil, fmt.Errorf("flag %s is not in the help, and only listed flags are allowed while security.dangerousFlags is set%s. %s",
 				name, suggest.DidYouMean(name, set.Names()), knownFlags(set))
+		}
+		overridesDefault := slices.ContainsFunc(t.defaults, func(d cliargs.Setting) bool { return d.Flag.Is(s.Flag) })
+		if s.SaysNothing() && !overridesDefault {
+			return nil, errors.New(s.HowToSwitchOff())
 		}
 	}
 	return settings, nil

@@ -35,6 +35,7 @@ func (r *Runner) Exec(ctx context.Context, a *registry.Agent, c plain.Call) (*jo
 	if err != nil {
 		return nil, err
 	}
+	env = append(env, "PWD="+a.Dir) // some programs believe it over their real folder
 	command := proc.Command{Path: a.Program.Path, Args: slices.Concat(a.Program.Args, plan.Args), Dir: a.Dir, Env: env}
 	if c.Stdin != "" {
 		command.Stdin = strings.NewReader(c.Stdin)

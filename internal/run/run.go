@@ -19,12 +19,14 @@ package run
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/job"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/launch"
@@ -149,6 +151,7 @@ func (r *Runner) environ(a *registry.Agent) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	env = discover.Unattended(env, slices.Collect(maps.Keys(a.Entry.Env)))
 	return r.opts.Lineage.mark(a.Program.Environ(env), a.Access, r.opts.Limits.Depth), nil
 }
 
