@@ -33,7 +33,7 @@ func (o Origin) launched() bool { return o == fromArgument || o == fromDetection
 
 // outranks reports whether o is a file whose definitions win a name from other's.
 func (o Origin) outranks(other Origin) bool {
-	return o == fromConfig && other != fromConfig || o == fromAgentFile && other.launched()
+	return (o == fromConfig && other != fromConfig) || (o == fromAgentFile && other.launched())
 }
 
 // Agent is one tool: a persona on an agent CLI, or an ordinary program. It is immutable.
@@ -43,7 +43,7 @@ type Agent struct {
 	Description string
 	Origin      Origin
 	Entry       config.Entry
-	Access      config.Access
+	Access      agent.Access
 	Problems    []config.Problem
 
 	// Dir is the folder that it works in.
@@ -60,9 +60,9 @@ type Agent struct {
 	// Fallbacks holds the agents that may answer in this one's place, in order.
 	Fallbacks []*Agent
 
-	// adrift reports that Dir is the root or home folder only because the server was started there.
-	adrift   bool
-	defaults []cliargs.Setting
+	// noProject reports that Dir is the root or home folder only because the server was started there.
+	noProject bool
+	defaults  []cliargs.Setting
 	// awaited holds unfinished probes that can change the agent's tool.
 	awaited []*probe
 }
@@ -97,9 +97,9 @@ func (a *Agent) CheckFolder(withFiles bool) error {
 		return err
 	}
 	switch {
-	case !a.adrift:
+	case !a.noProject:
 		return nil
-	case a.Access == config.Edit || a.Access == config.Full:
+	case a.Access == agent.Edit || a.Access == agent.Full:
 		return fmt.Errorf("%s may edit files and is refused, "+advice, a.Name, a.Dir)
 	case withFiles:
 		return fmt.Errorf("files are refused, "+advice, a.Dir)
@@ -159,14 +159,14 @@ func (a *Agent) warn(messages ...string) {
 
 // Summary is an agent's state, as `list --json` prints it.
 type Summary struct {
-	Name        string        `json:"name"`
-	Title       string        `json:"title"`
-	Description string        `json:"description"`
-	Command     string        `json:"command"`
-	Access      config.Access `json:"access"`
-	Origin      Origin        `json:"origin"`
-	Available   bool          `json:"available"`
-	Problems    []string      `json:"problems"`
+	Name        string       `json:"name"`
+	Title       string       `json:"title"`
+	Description string       `json:"description"`
+	Command     string       `json:"command"`
+	Access      agent.Access `json:"access"`
+	Origin      Origin       `json:"origin"`
+	Available   bool         `json:"available"`
+	Problems    []string     `json:"problems"`
 }
 
 // Summary returns the agent's state. An agent that is not available always has a problem to show.

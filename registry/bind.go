@@ -108,13 +108,13 @@ func (b *builder) bindProvider(a *Agent, e config.Entry, help *helpparse.Help) {
 func (b *builder) bindTool(a *Agent, sub []string, help *helpparse.Help) {
 	e := a.Entry
 	if keys := setKeys(map[string]bool{
-		"access": e.Access != "" && e.Access != config.Full, "allowedTools": e.AllowedTools != nil,
+		"access": e.Access != "" && e.Access != agent.Full, "allowedTools": e.AllowedTools != nil,
 		"disallowedTools": len(e.DisallowedTools) > 0, "isolation": e.Worktree,
 	}); keys != "" {
 		a.fail(`%s cannot be enforced on an ordinary program; remove it, and narrow the tool with "subcommands" and "expose"`, keys)
 		return
 	}
-	if b.opts.MaxAccess != "" && config.Unrestricted.Exceeds(b.opts.MaxAccess) {
+	if b.opts.MaxAccess != "" && agent.Unrestricted.Exceeds(b.opts.MaxAccess) {
 		a.fail("an ordinary program is unrestricted, and this server runs under an agent that is limited to %s", b.opts.MaxAccess)
 		return
 	}
@@ -142,9 +142,8 @@ func setKeys(keys map[string]bool) string {
 	var set []string
 	for key, isSet := range keys {
 		if isSet {
-			set = append(set, `"`+key+`"`)
+			set = append(set, key)
 		}
 	}
-	slices.Sort(set)
-	return strings.Join(set, ", ")
+	return quoteKeys(set)
 }

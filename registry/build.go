@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
@@ -43,25 +44,25 @@ func (b *builder) snapshot(definitions []definition) *Snapshot {
 		if taken && d.origin.launched() && slices.Equal(winner.Entry.Command, d.entry.Command) {
 			continue // the config describes the CLI that the launch command names
 		}
-		agent := b.agent(d)
+		a := b.agent(d)
 		switch {
-		case d.origin == fromDetection && agent.Missing != nil:
+		case d.origin == fromDetection && a.Missing != nil:
 			continue
 		case isFixedName(d.name, s.Config.Knowledge != nil):
-			agent.fail("%q is the name of one of the server's own tools; choose another", d.name)
+			a.fail("%q is the name of one of the server's own tools; choose another", d.name)
 		case taken:
-			agent.fail("the name %q is taken by %s; rename one of them", d.name, winner.whereDefined())
+			a.fail("the name %q is taken by %s; rename one of them", d.name, winner.whereDefined())
 		default:
-			s.byName[nameKey(d.name)] = agent
+			s.byName[nameKey(d.name)] = a
 		}
-		s.Agents = append(s.Agents, agent)
+		s.Agents = append(s.Agents, a)
 	}
 	linkFallbacks(s)
 	if err := checkExists(b.opts.Root); err != nil {
 		// Whatever else seems wrong may only follow from this.
 		s.Problems = []config.Problem{{Message: err.Error()}}
-		for _, agent := range s.Agents {
-			agent.Problems = s.Problems
+		for _, a := range s.Agents {
+			a.Problems = s.Problems
 		}
 	}
 	for p := range b.probes {
@@ -90,7 +91,7 @@ func (b *builder) agent(d definition) *Agent {
 		Name: d.name, Title: cmp.Or(e.Alias, d.name), Description: e.Description, Origin: d.origin,
 		Entry: e, Access: e.Access, Problems: slices.Concat(e.Problems, d.notices), Dir: cmp.Or(e.Cwd, b.opts.Root),
 	}
-	a.adrift = b.opts.Adrift && a.Dir == b.opts.Root
+	a.noProject = b.opts.NoProject && a.Dir == b.opts.Root
 	if d.sub != nil {
 		a.Title = d.name
 	}
@@ -112,7 +113,7 @@ func (b *builder) agent(d definition) *Agent {
 	case isAgent:
 		b.knownAgent(a, at)
 	default:
-		a.Access = config.Unrestricted
+		a.Access = agent.Unrestricted
 		if at.err == nil {
 			b.unknownProgram(a, at, d.sub)
 		}

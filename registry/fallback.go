@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
 )
 
@@ -27,7 +27,7 @@ func linkFallbacks(s *Snapshot) {
 				a.warn(fmt.Sprintf("fallback %s is skipped: it is an ordinary program and takes no prompt", next.Name))
 			case next.Access.Exceeds(a.Access):
 				a.warn(fmt.Sprintf("fallback %s is skipped: its access is %s, more than this agent's %s", next.Name, next.Access, a.Access))
-			case a.Entry.Worktree && !next.Entry.Worktree && next.Access != config.ReadOnly:
+			case a.Entry.Worktree && !next.Entry.Worktree && next.Access != agent.ReadOnly:
 				a.warn(fmt.Sprintf("fallback %s is skipped: it would edit the project itself, not a worktree", next.Name))
 			default:
 				a.Fallbacks = append(a.Fallbacks, next)

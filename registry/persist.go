@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 )
 
@@ -27,9 +28,9 @@ func (r *Registry) configPath() string {
 
 func (r *Registry) checkPersist() error {
 	switch {
-	case r.opts.Adrift && r.opts.ConfigPath == "":
+	case r.opts.NoProject && r.opts.ConfigPath == "":
 		return fmt.Errorf("persist is refused, because the server was started in %s and not in a project; start it with --dir PROJECT", r.opts.Root)
-	case r.opts.MaxAccess != "" && r.opts.MaxAccess != config.Full:
+	case r.opts.MaxAccess != "" && r.opts.MaxAccess != agent.Full:
 		return errors.New("persist is refused, because this server runs under an agent that may not change the config; call again without it")
 	}
 	return nil
@@ -42,9 +43,9 @@ func (r *Registry) persist(editor *config.Editor, entry config.Entry, replace bo
 		return editor.Replace(entry)
 	}
 	var detected []config.Entry
-	for _, agent := range r.Snapshot().Agents {
-		if agent.Origin == fromDetection {
-			detected = append(detected, agent.Entry)
+	for _, a := range r.Snapshot().Agents {
+		if a.Origin == fromDetection {
+			detected = append(detected, a.Entry)
 		}
 	}
 	return editor.Persist(entry, detected)

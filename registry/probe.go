@@ -75,8 +75,8 @@ func (r *Registry) Probed(ctx context.Context) *Snapshot {
 // Settled is like Probed, but waits only for the pages that can change a tool.
 func (r *Registry) Settled(ctx context.Context) *Snapshot {
 	return r.waitFor(ctx, func(s *Snapshot) (probes []*probe) {
-		for _, agent := range s.Agents {
-			probes = append(probes, agent.awaited...)
+		for _, a := range s.Agents {
+			probes = append(probes, a.awaited...)
 		}
 		return probes
 	})
@@ -85,8 +85,8 @@ func (r *Registry) Settled(ctx context.Context) *Snapshot {
 // Await returns the named agent once the help that shapes it and its fallbacks has been read.
 func (r *Registry) Await(ctx context.Context, name string) (*Agent, error) {
 	s := r.waitFor(ctx, func(s *Snapshot) (probes []*probe) {
-		if agent, err := s.Find(name); err == nil {
-			for _, a := range append(fallbackChain(s, agent), agent) {
+		if found, err := s.Find(name); err == nil {
+			for _, a := range append(fallbackChain(s, found), found) {
 				probes = append(probes, a.awaited...)
 			}
 		}

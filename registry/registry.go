@@ -20,7 +20,9 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/environ"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/suggest"
@@ -29,14 +31,14 @@ import (
 // Options is what the person who launched the server decided.
 type Options struct {
 	Root string
-	// Adrift reports that Root is the root or home folder by accident of launch.
-	Adrift bool
+	// NoProject reports that Root is the root or home folder by accident of launch.
+	NoProject bool
 	// ConfigPath is empty to search Root.
 	ConfigPath string
 	AgentDirs  []string
 	CLIs       []string
 	// Access is for agents that set none, and MaxAccess caps them all. Either may be empty.
-	Access, MaxAccess config.Access
+	Access, MaxAccess agent.Access
 	AllowRegister     []string
 	// Env is the environment that programs inherit.
 	Env    []string
@@ -134,9 +136,9 @@ func (s *Snapshot) Available() []*Agent {
 // Protected returns the files and folders that define the agents.
 func (s *Snapshot) Protected() []string {
 	paths := slices.Clone(s.protected)
-	for _, agent := range s.Agents {
-		if agent.Entry.SystemPromptFile != "" {
-			paths = append(paths, agent.Entry.SystemPromptFile)
+	for _, a := range s.Agents {
+		if a.Entry.SystemPromptFile != "" {
+			paths = append(paths, a.Entry.SystemPromptFile)
 		}
 	}
 	return paths
@@ -158,19 +160,17 @@ func (s *Snapshot) Has(name string) bool { return s.byName[nameKey(name)] != nil
 func (s *Snapshot) Find(name string) (*Agent, error) {
 	name = strings.TrimSpace(name)
 	for _, candidate := range []string{name, config.ToolName(name), "ask-" + name} {
-		if agent, ok := s.byName[nameKey(candidate)]; ok {
-			return agent, nil
+		if a, ok := s.byName[nameKey(candidate)]; ok {
+			return a, nil
 		}
 	}
 	var names []string
-	for _, agent := range s.Available() {
-		names = append(names, agent.Name)
+	for _, a := range s.Available() {
+		names = append(names, a.Name)
 	}
 	hint := suggest.DidYouMean(name, names)
 	const longestShown = 100
-	if len(name) > longestShown {
-		name = strings.ToValidUTF8(name[:longestShown], "") + "..."
-	}
+	name = cut.Marked(name, longestShown)
 	if hint != "" {
 		return nil, fmt.Errorf("no agent is named %q%s", name, hint)
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 )
@@ -76,14 +77,14 @@ func (r *Registry) Register(ctx context.Context, req Request) ([]*Agent, error) 
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		trial = newBuilder(r, r.sources).snapshot(definitions)
-		for _, agent := range trial.Agents {
-			probes = append(probes, agent.awaited...)
+		for _, a := range trial.Agents {
+			probes = append(probes, a.awaited...)
 		}
 		return probes
 	})
-	for _, agent := range trial.Agents {
-		if err := agent.Unavailable(); err != nil {
-			return nil, fmt.Errorf("%s was not registered: %w", agent.Name, err)
+	for _, a := range trial.Agents {
+		if err := a.Unavailable(); err != nil {
+			return nil, fmt.Errorf("%s was not registered: %w", a.Name, err)
 		}
 	}
 	var editor *config.Editor
@@ -152,11 +153,11 @@ func (r *Registry) admit(req Request) (config.Entry, error) {
 }
 
 // registeredAccess returns the access that an entry gets when a calling model registers it.
-func (r *Registry) registeredAccess(entry config.Entry) config.Access {
+func (r *Registry) registeredAccess(entry config.Entry) agent.Access {
 	if providers.ProfileName(entry) == "" {
 		return ""
 	}
-	return cmp.Or(r.opts.Access, config.ReadOnly)
+	return cmp.Or(r.opts.Access, agent.ReadOnly)
 }
 
 // mayRegister compares whole command lines: allowing a program does not allow arguments with it.
@@ -201,13 +202,13 @@ func (r *Registry) Unregister(ctx context.Context, name string, persist bool) ([
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	agent, err := r.Snapshot().Find(name)
-	if err == nil && agent.Origin != fromRuntime {
+	a, err := r.Snapshot().Find(name)
+	if err == nil && a.Origin != fromRuntime {
 		return nil, fmt.Errorf("%s comes from %s, and only what was registered at runtime can be unregistered; a person can remove it there",
-			agent.Name, agent.whereDefined())
+			a.Name, a.whereDefined())
 	}
 	if err == nil {
-		name = agent.Name
+		name = a.Name
 	}
 	i := r.registered(name)
 	if i < 0 {

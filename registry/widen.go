@@ -2,12 +2,13 @@ package registry
 
 import (
 	"cmp"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 )
 
@@ -91,7 +92,7 @@ func (r *Registry) widens(b *builder, old, next definition) string {
 	if !slices.Equal(old.sub, next.sub) {
 		keys = append(keys, "subcommands")
 	}
-	if len(keys) == 0 && b.agent(next).Access.Exceeds(cmp.Or(c.served.Access, config.ReadOnly)) {
+	if len(keys) == 0 && b.agent(next).Access.Exceeds(cmp.Or(c.served.Access, agent.ReadOnly)) {
 		keys = append(keys, "access")
 	}
 	return quoteKeys(keys)
@@ -135,7 +136,7 @@ func (c change) unwrapsProgram() bool {
 }
 
 func (c change) readsPersonaOutside() bool {
-	return c.now.SystemPromptFile != "" && !within(c.root, c.now.SystemPromptFile)
+	return c.now.SystemPromptFile != "" && !leadsInto(c.root, c.now.SystemPromptFile)
 }
 
 // exposesMore reports whether callers may set a flag that they could not. An ordinary program
@@ -148,11 +149,11 @@ func (c change) exposesMore() bool {
 	return !tookEveryFlag && len(missingFrom(c.was.Expose, c.now.Expose)) > 0
 }
 
-func (c change) leavesFolder() bool { return !within(c.served.Dir, cmp.Or(c.now.Cwd, c.root)) }
+func (c change) leavesFolder() bool { return !leadsInto(c.served.Dir, cmp.Or(c.now.Cwd, c.root)) }
 
 func (c change) addsOutsideFolder() bool {
 	added := missingFrom(c.was.ResourceDirs, c.now.ResourceDirs)
-	return slices.ContainsFunc(added, func(dir string) bool { return !within(c.served.Dir, dir) })
+	return slices.ContainsFunc(added, func(dir string) bool { return !leadsInto(c.served.Dir, dir) })
 }
 
 func (c change) deniesLess() bool {
@@ -191,16 +192,5 @@ func holdSettings(old, next *config.Config) (held *config.Config, waiting []stri
 	return held, waiting
 }
 
-// within reports whether path is dir or lies below it, once links are resolved.
-func within(dir, path string) bool {
-	if dir == path {
-		return true
-	}
-	realDir, dirErr := filepath.EvalSymlinks(dir)
-	realPath, pathErr := filepath.EvalSymlinks(path)
-	if dirErr != nil || pathErr != nil {
-		return false
-	}
-	below, err := filepath.Rel(realDir, realPath)
-	return err == nil && filepath.IsLocal(below)
-}
+// leadsInto reports whether path is dir or lies below it, once links are followed.
+func leadsInto(dir, path string) bool { return paths.Within(paths.Resolve(dir), paths.Resolve(path)) }

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
@@ -31,16 +31,16 @@ type app struct {
 	stdout, stderr io.Writer
 
 	root string
-	// adrift reports that root is the root or home folder, and that no one asked for that.
-	adrift   bool
-	token    string
-	env      []string
-	lineage  run.Lineage
-	stateDir string
-	state    *store.DB
-	runner   *proc.Runner
-	prober   *discover.Prober
-	closers  []func()
+	// noProject reports that root is the root or home folder, and that no one asked for that.
+	noProject bool
+	token     string
+	env       []string
+	lineage   run.Lineage
+	stateDir  string
+	state     *store.DB
+	runner    *proc.Runner
+	prober    *discover.Prober
+	closers   []func()
 }
 
 func newApp(g globals) (*app, error) {
@@ -68,9 +68,10 @@ func newApp(g globals) (*app, error) {
 	if err != nil {
 		return nil, fmt.Errorf("project root: %w; name one with --dir", err)
 	}
-	a.adrift = g.Dir == "" && (filepath.Dir(a.root) == a.root || isHome(a.root))
+	a.noProject = g.Dir == "" && (filepath.Dir(a.root) == a.root || isHome(a.root))
 
-	if a.stateDir, err = store.StateDir(); err != nil {
+	a.stateDir, err = store.StateDir()
+	if err != nil {
 		return nil, err
 	}
 	a.state, a.runner = store.State(a.stateDir), proc.NewRunner()
@@ -99,11 +100,11 @@ func (a *app) underAgent() bool { return a.lineage.Depth > 0 }
 // registry reads the project's agents, together with the CLIs named on the command line.
 func (a *app) registry(clis []string) *registry.Registry {
 	opts := registry.Options{
-		Root: a.root, Adrift: a.adrift, ConfigPath: a.Config, AgentDirs: a.Agents, CLIs: clis,
+		Root: a.root, NoProject: a.noProject, ConfigPath: a.Config, AgentDirs: a.Agents, CLIs: clis,
 		MaxAccess: a.lineage.Access, AllowRegister: a.AllowRegister, Env: a.env, Prober: a.prober,
 	}
 	if a.Access != nil {
-		opts.Access = config.Access(*a.Access)
+		opts.Access = agent.Access(*a.Access)
 	}
 	agents := registry.Open(opts)
 	a.closers = append(a.closers, agents.Close)
@@ -135,9 +136,9 @@ func (a *app) knowledgeOf(agents *registry.Registry) *knowledge.Service {
 	}
 	noWrites := ""
 	switch {
-	case a.lineage.Access == config.ReadOnly:
+	case a.lineage.Access == agent.ReadOnly:
 		noWrites = `this server runs under a read-only agent; a person can set "access": "edit" on that agent`
-	case a.adrift && a.Config == "":
+	case a.noProject && a.Config == "":
 		noWrites = fmt.Sprintf("the server was started in %s and not in a project; start it with --dir PROJECT", a.root)
 	}
 	kb := knowledge.New(knowledge.Options{

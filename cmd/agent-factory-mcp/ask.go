@@ -32,7 +32,7 @@ type askCmd struct {
 }
 
 func (c *askCmd) Run(ctx context.Context, app *app) error {
-	agents, agent, err := c.findAgent(ctx, app)
+	agents, a, err := c.findAgent(ctx, app)
 	if err != nil {
 		return err
 	}
@@ -43,11 +43,11 @@ func (c *askCmd) Run(ctx context.Context, app *app) error {
 	req := run.Request{Prompt: prompt, Model: c.Model, SessionID: c.Session, Files: c.File, AnyFile: !app.underAgent()}
 	runs := app.runs(agents, app.knowledgeOf(agents), false)
 	if c.DryRun {
-		return c.dryRun(ctx, app, runs, agent, req)
+		return c.dryRun(ctx, app, runs, a, req)
 	}
 
-	app.showStatus("asking " + agent.Name)
-	result, err := askAndWait(ctx, runs, agent, req, app.showStatus)
+	app.showStatus("asking " + a.Name)
+	result, err := askAndWait(ctx, runs, a, req, app.showStatus)
 	app.showStatus("")
 	if err != nil {
 		return err
@@ -69,20 +69,20 @@ func (c *askCmd) findAgent(ctx context.Context, app *app) (*registry.Registry, *
 	for _, problem := range agents.Snapshot().Problems {
 		fmt.Fprintln(app.stderr, problem.Error())
 	}
-	agent, unknown := agents.Await(ctx, c.Agent)
+	a, unknown := agents.Await(ctx, c.Agent)
 	if unknown == nil {
-		return agents, agent, nil
+		return agents, a, nil
 	}
 	agents = app.registry([]string{strings.TrimPrefix(c.Agent, "ask-")})
 	name, ok := agents.Snapshot().Launched()
 	if !ok {
 		return nil, nil, unknown
 	}
-	agent, err := agents.Await(ctx, name)
-	if err == nil && agent.Missing != nil {
-		err = fmt.Errorf("%w\n%w", unknown, agent.Missing)
+	a, err := agents.Await(ctx, name)
+	if err == nil && a.Missing != nil {
+		err = fmt.Errorf("%w\n%w", unknown, a.Missing)
 	}
-	return agents, agent, err
+	return agents, a, err
 }
 
 // readPrompt joins the prompt's words and piped input.
@@ -114,9 +114,9 @@ func (c *askCmd) readPrompt(ctx context.Context, app *app) (string, error) {
 	return prompt + piped, err
 }
 
-func askAndWait(ctx context.Context, runs *run.Runner, agent *registry.Agent, req run.Request, progress func(string)) (render.Result, error) {
+func askAndWait(ctx context.Context, runs *run.Runner, a *registry.Agent, req run.Request, progress func(string)) (render.Result, error) {
 	// An attached file may be a pipe that nothing writes to.
-	j, err := interruptible(ctx, func() (*job.Job, error) { return runs.Ask(agent, req) })
+	j, err := interruptible(ctx, func() (*job.Job, error) { return runs.Ask(a, req) })
 	if err != nil {
 		return render.Result{}, err
 	}

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/clients"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
@@ -100,7 +101,7 @@ func (a *app) report(title string, findings []finding) (failures int) {
 
 func checkProject(app *app, snapshot *registry.Snapshot) []finding {
 	findings := []finding{{healthy, "root: " + app.root}}
-	if app.adrift {
+	if app.noProject {
 		findings[0] = finding{doubtful, fmt.Sprintf("root: %s is not a project, so editing, files and persist are refused; pass --dir PROJECT", app.root)}
 	}
 	if len(snapshot.Problems) == 0 {
@@ -117,19 +118,19 @@ func checkProject(app *app, snapshot *registry.Snapshot) []finding {
 func checkPrograms(ctx context.Context, app *app, snapshot *registry.Snapshot) []finding {
 	var users []*registry.Agent
 	seen := map[string]bool{}
-	for _, agent := range snapshot.Agents {
-		if agent.Program.Path != "" && !seen[agent.Command()] {
-			seen[agent.Command()] = true
-			users = append(users, agent)
+	for _, a := range snapshot.Agents {
+		if a.Program.Path != "" && !seen[a.Command()] {
+			seen[a.Command()] = true
+			users = append(users, a)
 		}
 	}
-	return checkEach(users, func(agent *registry.Agent) finding {
-		located := agent.Command() + ": " + agent.Program.Path
-		if agent.Provider == nil || agent.Access == config.Unrestricted {
+	return checkEach(users, func(a *registry.Agent) finding {
+		located := a.Command() + ": " + a.Program.Path
+		if a.Provider == nil || a.Access == agent.Unrestricted {
 			return finding{healthy, located}
 		}
-		env, _ := agent.Entry.Environ(app.env) // it was checked when the program was located
-		version, err := app.prober.Version(ctx, agent.Program, env)
+		env, _ := a.Entry.Environ(app.env) // it was checked when the program was located
+		version, err := app.prober.Version(ctx, a.Program, env)
 		if err != nil {
 			return finding{doubtful, fmt.Sprintf("%s: %v; try running it yourself", located, err)}
 		}
@@ -139,16 +140,16 @@ func checkPrograms(ctx context.Context, app *app, snapshot *registry.Snapshot) [
 
 func checkAgents(snapshot *registry.Snapshot) []finding {
 	var findings []finding
-	for _, agent := range snapshot.Agents {
+	for _, a := range snapshot.Agents {
 		switch {
-		case agent.Entry.Disabled:
-			findings = append(findings, finding{healthy, agent.Name + ": switched off"})
+		case a.Entry.Disabled:
+			findings = append(findings, finding{healthy, a.Name + ": switched off"})
 			continue
-		case agent.Available():
-			findings = append(findings, finding{healthy, fmt.Sprintf("%s: %s, %s", agent.Name, agent.Command(), agent.Access)})
+		case a.Available():
+			findings = append(findings, finding{healthy, fmt.Sprintf("%s: %s, %s", a.Name, a.Command(), a.Access)})
 		}
-		for _, p := range agent.Problems {
-			findings = append(findings, finding{gradeOf(p), agent.Name + ": " + p.Error()})
+		for _, p := range a.Problems {
+			findings = append(findings, finding{gradeOf(p), a.Name + ": " + p.Error()})
 		}
 	}
 	// The server's own tools count towards a client's limit too.
@@ -195,24 +196,24 @@ func checkClients(app *app) []finding {
 func checkLive(ctx context.Context, runs *run.Runner, snapshot *registry.Snapshot) []finding {
 	const limit = 2 * time.Minute
 	var agents []*registry.Agent
-	for _, agent := range snapshot.Available() {
-		if agent.Provider != nil {
+	for _, a := range snapshot.Available() {
+		if a.Provider != nil {
 			// A fallback would hide the failure, and a test call has no place in a real conversation.
-			alone := *agent
+			alone := *a
 			alone.Fallbacks, alone.Entry.Timeout = nil, limit
 			agents = append(agents, &alone)
 		}
 	}
-	return checkEach(agents, func(agent *registry.Agent) finding {
+	return checkEach(agents, func(a *registry.Agent) finding {
 		req := run.Request{Prompt: "This is a connection test. Use no tools, and reply with the one word: ok", Aside: true}
-		result, err := askAndWait(ctx, runs, agent, req, func(string) {})
+		result, err := askAndWait(ctx, runs, a, req, func(string) {})
 		switch {
 		case err != nil:
-			return finding{broken, agent.Name + ": " + err.Error()}
+			return finding{broken, a.Name + ": " + err.Error()}
 		case result.Status != history.Done:
 			return finding{broken, result.Cause()}
 		}
-		return finding{healthy, fmt.Sprintf("%s: answered in %s", agent.Name, render.Elapsed(result.DurationMS))}
+		return finding{healthy, fmt.Sprintf("%s: answered in %s", a.Name, render.Elapsed(result.DurationMS))}
 	})
 }
 
@@ -221,10 +222,10 @@ func checkEach(agents []*registry.Agent, check func(*registry.Agent) finding) []
 	findings := make([]finding, len(agents))
 	slots := make(chan struct{}, 4)
 	var checking sync.WaitGroup
-	for i, agent := range agents {
+	for i, a := range agents {
 		slots <- struct{}{}
 		checking.Go(func() {
-			findings[i] = check(agent)
+			findings[i] = check(a)
 			<-slots
 		})
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
 )
 
-func (c *askCmd) dryRun(ctx context.Context, app *app, runs *run.Runner, agent *registry.Agent, req run.Request) error {
-	preview, err := interruptible(ctx, func() (launch.Preview, error) { return runs.Preview(ctx, agent, req) })
+func (c *askCmd) dryRun(ctx context.Context, app *app, runs *run.Runner, a *registry.Agent, req run.Request) error {
+	preview, err := interruptible(ctx, func() (launch.Preview, error) { return runs.Preview(ctx, a, req) })
 	if err != nil {
 		return err
 	}
@@ -23,11 +23,12 @@ func (c *askCmd) dryRun(ctx context.Context, app *app, runs *run.Runner, agent *
 	}
 	words := make([]string, len(preview.Argv))
 	for i, arg := range preview.Argv {
-		if words[i] = arg; arg == "" || strings.ContainsAny(arg, " \t\n\"'") {
+		words[i] = arg
+		if arg == "" || strings.ContainsAny(arg, " \t\n\"'") {
 			words[i] = strconv.Quote(arg)
 		}
 	}
-	fmt.Fprintf(app.stdout, "command: %s\nfolder:  %s\naccess:  %s\n", strings.Join(words, " "), preview.Dir, agent.Access)
+	fmt.Fprintf(app.stdout, "command: %s\nfolder:  %s\naccess:  %s\n", strings.Join(words, " "), preview.Dir, a.Access)
 	for _, name := range slices.Sorted(maps.Keys(preview.Env)) {
 		fmt.Fprintf(app.stdout, "env:     %s=%s\n", name, preview.Env[name])
 	}

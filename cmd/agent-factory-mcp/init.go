@@ -32,7 +32,7 @@ risks, then matters of taste, each with its file and line and a concrete fix.
 `
 
 func (initCmd) Run(app *app) error {
-	if app.adrift {
+	if app.noProject {
 		return fmt.Errorf("%s is not a project; run init in a project's folder, or name one with --dir", app.root)
 	}
 	var installed []string
@@ -107,7 +107,8 @@ func (a *app) create(path string, data []byte) error {
 		return err
 	}
 	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
 	fmt.Fprintln(a.stdout, "Wrote", path)

@@ -97,12 +97,13 @@ func (in inspection) print(app *app) error {
 			return err
 		}
 	}
-	switch agent := in.Inferred; {
+	a := in.Inferred
+	switch {
 	case in.Profile != "":
 		fmt.Fprintf(app.stdout, "\nServed as an agent, through the built-in %s profile.\n", in.Profile)
-	case agent != nil:
+	case a != nil:
 		fmt.Fprintf(app.stdout, "\nInferred to be an agent (unrestricted):\n  prompt:          %s\n  model:           %s\n  system prompt:   %s\n  non-interactive: %s\n",
-			agent.Prompt, cmp.Or(agent.Model, "none"), cmp.Or(agent.SystemPrompt, "ahead of the prompt"), cmp.Or(agent.NonInteractive, "none"))
+			a.Prompt, cmp.Or(a.Model, "none"), cmp.Or(a.SystemPrompt, "ahead of the prompt"), cmp.Or(a.NonInteractive, "none"))
 	default:
 		fmt.Fprintln(app.stdout, "\nServed as an ordinary program (unrestricted).")
 	}

@@ -31,7 +31,7 @@ func (c *installCmd) Run(app *app) error {
 		return err
 	}
 	switch {
-	case app.adrift && change.NamesRoot:
+	case app.noProject && change.NamesRoot:
 		return fmt.Errorf("%s is not a project, and the entry would make it one; run install in a project's folder, or name one with --dir", app.root)
 	case c.Print:
 		fmt.Fprintf(app.stderr, "For %s:\n", change.Path)

@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"os/exec"
-	"runtime"
 	"strings"
 	"time"
+
+	"github.com/pkg/browser"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/hosted"
@@ -36,7 +35,8 @@ func (c *kbLoginCmd) Run(ctx context.Context, app *app) error {
 	err = account.Login(ctx, int(c.Port), func(prompt oauth.Prompt) {
 		fmt.Fprintf(app.stdout, "Open this address to sign in:\n\n%s\n\nWaiting for the browser to come back to %s\n", prompt.URL, prompt.Redirect)
 		if !c.NoBrowser && isTerminal(app.stdout) {
-			openBrowser(prompt.URL)
+			// The opener may run for as long as the browser does. If it fails, the address is on the screen.
+			go func() { _ = browser.OpenURL(prompt.URL) }()
 		}
 	})
 	if err != nil {
@@ -44,22 +44,6 @@ func (c *kbLoginCmd) Run(ctx context.Context, app *app) error {
 	}
 	_, err = fmt.Fprintf(app.stdout, "Signed in to %s.\n", c.Source)
 	return err
-}
-
-// openBrowser does not use the runner, since the browser is meant to outlive us.
-func openBrowser(address string) {
-	opener := exec.Command("xdg-open", address)
-	switch runtime.GOOS {
-	case "darwin":
-		opener = exec.Command("open", address)
-	case "windows":
-		opener = exec.Command("rundll32", "url.dll,FileProtocolHandler", address)
-	}
-	if err := opener.Start(); err != nil {
-		slog.Debug("no browser was opened", "error", err)
-		return
-	}
-	_ = opener.Process.Release()
 }
 
 type kbLogoutCmd struct {
@@ -98,7 +82,8 @@ func (c *kbAuthStatusCmd) Run(app *app) error {
 	for _, src := range hostedSources(app) {
 		status := authStatus{Name: src.Name, Type: src.Type}
 		var err error
-		if status.Method, status.Detail, err = describeAuth(src, app.stateDir); err != nil {
+		status.Method, status.Detail, err = describeAuth(src, app.stateDir)
+		if err != nil {
 			status.Detail = err.Error()
 		}
 		status.Ready = err == nil
@@ -155,7 +140,8 @@ func accountOf(app *app, name, action string) (*oauth.Account, error) {
 	}
 	var names []string
 	for _, src := range hostedSources(app) {
-		if names = append(names, src.Name); !strings.EqualFold(src.Name, strings.TrimSpace(name)) {
+		names = append(names, src.Name)
+		if !strings.EqualFold(src.Name, strings.TrimSpace(name)) {
 			continue
 		}
 		account, err := hosted.Account(src, app.stateDir)

@@ -21,8 +21,8 @@ func (c *listCmd) Run(ctx context.Context, app *app) error {
 		fmt.Fprintln(app.stderr, problem.Error())
 	}
 	summaries := make([]registry.Summary, len(snapshot.Agents))
-	for i, agent := range snapshot.Agents {
-		summaries[i] = agent.Summary()
+	for i, a := range snapshot.Agents {
+		summaries[i] = a.Summary()
 	}
 	if c.JSON {
 		return app.printJSON(summaries)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/suggest"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
@@ -52,8 +53,8 @@ func (c *checker) agent(text, defaultCommand string) (Entry, bool) {
 		n.setDefault("systemPromptMode", "replace")
 	}
 	if i := slices.IndexFunc(fields, asksReadOnly); i >= 0 {
-		n.setDefault("access", string(ReadOnly))
-		if access, _ := n.child("access").value.(string); suggest.Fold(access) != suggest.Fold(string(ReadOnly)) {
+		n.setDefault("access", string(agent.ReadOnly))
+		if access, _ := n.child("access").value.(string); suggest.Fold(access) != suggest.Fold(string(agent.ReadOnly)) {
 			c.fail(fields[i].line, `%q makes the agent read-only, and "access" says otherwise; keep one of the two`, fields[i].key)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
 
@@ -97,7 +98,7 @@ func TestAgentTakesEntryKeys(t *testing.T) {
 	same(t, e, Entry{
 		Alias: "Code-Helper", Tool: "code_helper", Command: []string{"llm", "-q"}, ProviderType: ProviderCustom, Args: []string{"{prompt}"},
 		Model: "4.10", Warm: new(false), Env: map[string]*string{"TOOLS": new("1"), "KEY": nil}, Fallback: []string{"b", "c"},
-		Access: ReadOnly, Context: &Context{Limit: 2}, SystemPrompt: "Hi",
+		Access: agent.ReadOnly, Context: &Context{Limit: 2}, SystemPrompt: "Hi",
 	})
 }
 
@@ -160,7 +161,7 @@ func TestIgnoredRestrictionIsNamed(t *testing.T) {
 
 func TestOddlyWrittenRestrictionHolds(t *testing.T) {
 	e := loadAgent(t, "---\npermissionMode: plna\ndisallowed-tools: !Bash\nmcp-config:\n  a: {command: a, disabled: yes}\n  b: {command: b, enabled: false}\n---")
-	same(t, e, Entry{Alias: "a", Command: []string{"claude"}, Access: ReadOnly, DisallowedTools: []string{"!Bash"}, MCPServers: map[string]MCPServer{}})
+	same(t, e, Entry{Alias: "a", Command: []string{"claude"}, Access: agent.ReadOnly, DisallowedTools: []string{"!Bash"}, MCPServers: map[string]MCPServer{}})
 }
 
 func TestPersonaMaySpeakOfSystemPrompts(t *testing.T) {

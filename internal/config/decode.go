@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/suggest"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/termtext"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
@@ -19,26 +20,26 @@ const defaultExchanges = 5
 
 // writtenEntry holds the keys of an entry that have one shape. The others are read from its node.
 type writtenEntry struct {
-	Alias            string   `json:"alias"`
-	Description      string   `json:"description"`
-	Enabled          bool     `json:"enabled"`
-	SystemPrompt     string   `json:"systemPrompt"`
-	SystemPromptFile string   `json:"systemPromptFile"`
-	SystemPromptMode string   `json:"systemPromptMode"`
-	ProviderType     string   `json:"providerType"`
-	Profile          string   `json:"profile"`
-	Args             []string `json:"args"`
-	Expose           []string `json:"expose"`
-	Subcommands      []string `json:"subcommands"`
-	Model            string   `json:"model"`
-	Cwd              string   `json:"cwd"`
-	Timeout          string   `json:"timeout"`
-	Access           Access   `json:"access"`
-	AllowedTools     []string `json:"allowedTools"`
-	DisallowedTools  []string `json:"disallowedTools"`
-	ResourceDirs     []string `json:"resourceDirs"`
-	Isolation        string   `json:"isolation"`
-	Warm             *bool    `json:"warm"`
+	Alias            string       `json:"alias"`
+	Description      string       `json:"description"`
+	Enabled          bool         `json:"enabled"`
+	SystemPrompt     string       `json:"systemPrompt"`
+	SystemPromptFile string       `json:"systemPromptFile"`
+	SystemPromptMode string       `json:"systemPromptMode"`
+	ProviderType     string       `json:"providerType"`
+	Profile          string       `json:"profile"`
+	Args             []string     `json:"args"`
+	Expose           []string     `json:"expose"`
+	Subcommands      []string     `json:"subcommands"`
+	Model            string       `json:"model"`
+	Cwd              string       `json:"cwd"`
+	Timeout          string       `json:"timeout"`
+	Access           agent.Access `json:"access"`
+	AllowedTools     []string     `json:"allowedTools"`
+	DisallowedTools  []string     `json:"disallowedTools"`
+	ResourceDirs     []string     `json:"resourceDirs"`
+	Isolation        string       `json:"isolation"`
+	Warm             *bool        `json:"warm"`
 }
 
 // entry reads one entry. root is its working folder unless it sets cwd.

@@ -1,6 +1,10 @@
 package config
 
-import "time"
+import (
+	"time"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
+)
 
 // Entry is one persona or wrapped program, whichever way it was defined. Paths are absolute.
 //
@@ -44,7 +48,7 @@ type Entry struct {
 	Timeout time.Duration
 
 	// Access is empty when the entry sets none.
-	Access Access
+	Access agent.Access
 	// AllowedTools is nil when there is no list, and empty when no tool is allowed.
 	AllowedTools    []string
 	DisallowedTools []string

@@ -13,6 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 )
 
 func write(t testing.TB, dir, name, text string) string {
@@ -94,7 +96,7 @@ func TestEveryKey(t *testing.T) {
 			SystemPrompt: "Be kind.", SystemPromptFile: at("conf/persona.txt"), ReplacePrompt: true, ProviderType: ProviderACP,
 			Profile: "p", Args: []string{" a"}, DefaultArgs: map[string]any{"n": json.Number("1.50"), "v": []any{true}},
 			Expose: []string{}, Subcommands: []string{"s"}, Model: "m", Cwd: at("app"),
-			Env: map[string]*string{"A": new("${B}"), "C": nil, "D": new("1")}, Timeout: 90 * time.Second, Access: Edit,
+			Env: map[string]*string{"A": new("${B}"), "C": nil, "D": new("1")}, Timeout: 90 * time.Second, Access: agent.Edit,
 			AllowedTools: []string{}, DisallowedTools: []string{"Bash"}, ResourceDirs: []string{at("app/docs")},
 			MCPConfig: at("app/mcp.json"), MCPServers: map[string]MCPServer{"db": {Command: "db", Env: map[string]string{"PORT": "1"}}},
 			ResumeSession: 5, Fallback: []string{"y"}, Worktree: true, Warm: new(false), Context: &Context{Limit: 3},

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/jsonc"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
@@ -98,13 +99,13 @@ func (ed *Editor) Remove(toolName string) error {
 // savedEntry is the part of an entry that can be written.
 type savedEntry struct {
 	// Command is a string, or a []string where a string would not be read back the same.
-	Command      any      `json:"command"`
-	Alias        string   `json:"alias,omitempty"`
-	Description  string   `json:"description,omitempty"`
-	SystemPrompt string   `json:"systemPrompt,omitempty"`
-	Model        string   `json:"model,omitempty"`
-	Subcommands  []string `json:"subcommands,omitempty"`
-	Access       Access   `json:"access,omitempty"`
+	Command      any          `json:"command"`
+	Alias        string       `json:"alias,omitempty"`
+	Description  string       `json:"description,omitempty"`
+	SystemPrompt string       `json:"systemPrompt,omitempty"`
+	Model        string       `json:"model,omitempty"`
+	Subcommands  []string     `json:"subcommands,omitempty"`
+	Access       agent.Access `json:"access,omitempty"`
 }
 
 func save(e Entry) savedEntry {
@@ -122,7 +123,7 @@ func save(e Entry) savedEntry {
 	if len(e.Subcommands) > 0 {
 		saved.Subcommands = e.Subcommands
 	}
-	if e.Access != Unrestricted {
+	if e.Access != agent.Unrestricted {
 		saved.Access = e.Access
 	}
 	return saved

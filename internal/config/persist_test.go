@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 )
 
 func read(t *testing.T, path string) string {
@@ -48,7 +50,7 @@ func TestPersistCreatesTheFile(t *testing.T) {
 	if _, err := os.Stat(path); err == nil {
 		t.Error("Remove made a file")
 	}
-	add := Entry{Command: []string{"x", "a b"}, Alias: "A b", Description: "d", SystemPrompt: "<p>\n", Model: "m", Subcommands: []string{"s"}, Access: Edit}
+	add := Entry{Command: []string{"x", "a b"}, Alias: "A b", Description: "d", SystemPrompt: "<p>\n", Model: "m", Subcommands: []string{"s"}, Access: agent.Edit}
 	same(t, persistAt(path, add, []Entry{persona(""), persona("a_b")}), nil)
 	same(t, load(t, root, read(t, path)).Tools, []Entry{persona(""), add})
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/helpparse"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/termtext"
 )
 
@@ -63,5 +64,5 @@ func (p *page) refersTo(sign *regexp.Regexp) bool {
 // firstLine quotes the page in a message.
 func (p *page) firstLine() string {
 	line, _, _ := strings.Cut(strings.TrimSpace(termtext.Clean(p.raw)), "\n")
-	return strings.ToValidUTF8(line[:min(len(line), 200)], "")
+	return cut.Head(line, 200)
 }

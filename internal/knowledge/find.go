@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/index"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/words"
@@ -151,7 +152,7 @@ func (s *Service) searchNatively(ctx context.Context, group *sync.WaitGroup, mou
 		answers = append(answers, answer)
 		group.Go(func() {
 			answer.items, answer.err = withinBudget(ctx, func(ctx context.Context) ([]source.Item, error) {
-				return searcher.Search(ctx, words.Cut(q.Text, maxRemoteQuery), nativeLimit)
+				return searcher.Search(ctx, cut.Head(q.Text, maxRemoteQuery), nativeLimit)
 			})
 		})
 	}
@@ -220,7 +221,7 @@ func (s *Service) rank(ctx context.Context, run *search) (Result, error) {
 func (s *Service) hit(c *candidate, entry *index.Entry, matcher words.Matcher, explain bool) Hit {
 	m := s.mounts[slices.Index(s.keys(), c.ref.Source)]
 	hit := Hit{
-		ID: m.qualify(c.ref.ID), Source: m.name, ProjectID: m.qualify(entry.Project), Title: words.Shorten(entry.Title, maxTitle),
+		ID: m.qualify(c.ref.ID), Source: m.name, ProjectID: m.qualify(entry.Project), Title: cut.Marked(entry.Title, maxTitle),
 		Status: entry.Status, Snippet: words.OneLine(matcher.Passage(entry.Body, snippetSize)), URL: entry.URL, RRF: c.score, body: entry.Body,
 	}
 	for _, part := range c.parts {

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/dense"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/index"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/words"
 )
 
 func (s *Service) searchDense(ctx context.Context, run *search) {
@@ -21,7 +21,7 @@ func (s *Service) searchDense(ctx context.Context, run *search) {
 				return nil, err
 			}
 		}
-		return s.dense.Search(ctx, words.Cut(run.Text, maxRemoteQuery), projects, MaxLimit)
+		return s.dense.Search(ctx, cut.Head(run.Text, maxRemoteQuery), projects, MaxLimit)
 	})
 }
 

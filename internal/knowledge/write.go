@@ -12,9 +12,9 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/undolog"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/words"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
 
@@ -118,7 +118,7 @@ func (s *Service) updateOnce(ctx context.Context, m *mount, writer source.Writer
 // logPending stores the before-image of a write that is about to be made.
 func (s *Service) logPending(ctx context.Context, m *mount, before source.Snapshot, expected string) (actionID string, err error) {
 	actionID, err = s.log.Add(ctx, undolog.Action{
-		Kind: undolog.Update, State: undolog.Pending, TaskID: m.qualify(before.Item.ID), Title: words.Shorten(before.Item.Title, maxTitle), After: expected,
+		Kind: undolog.Update, State: undolog.Pending, TaskID: m.qualify(before.Item.ID), Title: cut.Marked(before.Item.Title, maxTitle), After: expected,
 	}, before.Image)
 	if err != nil {
 		return "", fmt.Errorf("nothing was written, as it could not have been undone: %w", err)
@@ -148,7 +148,7 @@ func (s *Service) afterFailure(ctx context.Context, writer source.Writer, action
 // which would invite the caller to write again.
 func (s *Service) written(ctx context.Context, m *mount, item source.Item, actionID string, logErr error) Written {
 	w := Written{
-		ActionID: actionID, ID: m.qualify(item.ID), Title: words.Shorten(item.Title, maxTitle), Status: item.Status,
+		ActionID: actionID, ID: m.qualify(item.ID), Title: cut.Marked(item.Title, maxTitle), Status: item.Status,
 		URL: item.URL, Hash: contentHash(item.Content),
 	}
 	if logErr != nil {

@@ -20,19 +20,19 @@ const pageSize = 24_000
 
 // callAgent handles the tool of any agent or ordinary program.
 func (s *Server) callAgent(ctx context.Context, req *mcp.CallToolRequest, args arguments) (*mcp.CallToolResult, error) {
-	agent, err := s.opts.Registry.Snapshot().Find(req.Params.Name)
-	if err != nil || !agent.Available() {
+	a, err := s.opts.Registry.Snapshot().Find(req.Params.Name)
+	if err != nil || !a.Available() {
 		return nil, errors.New("this agent has just been changed or removed; Help lists the current ones")
 	}
-	if agent.Tool != nil {
-		if err := agent.CheckFolder(false); err != nil {
+	if a.Tool != nil {
+		if err := a.CheckFolder(false); err != nil {
 			return nil, err
 		}
-		c := plain.Call{Params: args.take(agent.Tool.Params)}
+		c := plain.Call{Params: args.take(a.Tool.Params)}
 		if err := args.decode(&c); err != nil {
 			return nil, err
 		}
-		job, err := s.opts.Runs.Exec(ctx, agent, c)
+		job, err := s.opts.Runs.Exec(ctx, a, c)
 		if err != nil {
 			return nil, err
 		}
@@ -43,11 +43,11 @@ func (s *Server) callAgent(ctx context.Context, req *mcp.CallToolRequest, args a
 		run.Request
 		Background bool `json:"background"`
 	}
-	in.Flags = args.take(agent.Params)
+	in.Flags = args.take(a.Params)
 	if err := args.decode(&in); err != nil {
 		return nil, err
 	}
-	job, err := s.opts.Runs.Ask(agent, in.Request)
+	job, err := s.opts.Runs.Ask(a, in.Request)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func (a arguments) take(params []cliargs.Param) map[string]any {
 // has its id; one that outlasts the wait goes on, and the caller gets the id.
 func (s *Server) deliver(ctx context.Context, req *mcp.CallToolRequest, j *job.Job, background bool) (*mcp.CallToolResult, error) {
 	if !background {
-		waiting, stop := context.WithTimeout(ctx, s.patience(req))
+		waiting, stop := context.WithTimeout(ctx, s.maxWait(req))
 		defer stop()
 		j.Follow(waiting, notifier(ctx, req))
 	}
@@ -84,8 +84,8 @@ func (s *Server) deliver(ctx context.Context, req *mcp.CallToolRequest, j *job.J
 	return toolResult(result), nil
 }
 
-// patience returns how long a call may wait before it turns into a job.
-func (s *Server) patience(req *mcp.CallToolRequest) time.Duration {
+// maxWait returns how long a call may wait before it turns into a job.
+func (s *Server) maxWait(req *mcp.CallToolRequest) time.Duration {
 	if wait := s.opts.Registry.Snapshot().Config.Limits.Wait; wait > 0 {
 		return wait
 	}

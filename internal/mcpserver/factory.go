@@ -7,8 +7,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cliargs"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
 )
 
@@ -22,42 +22,42 @@ const (
 )
 
 // define returns an agent's tool, without its schema, and the properties of that schema.
-func define(agent *registry.Agent) (*mcp.Tool, []property) {
-	tool := &mcp.Tool{Name: agent.Name, Description: clip(agent.Description, maxDescription), Annotations: annotate(agent)}
-	if agent.Title != agent.Name {
-		tool.Title = agent.Title
+func define(a *registry.Agent) (*mcp.Tool, []property) {
+	tool := &mcp.Tool{Name: a.Name, Description: clip(a.Description, maxDescription), Annotations: annotate(a)}
+	if a.Title != a.Name {
+		tool.Title = a.Title
 	}
-	if agent.Tool != nil {
-		return tool, programProperties(agent, maxProgramTool-len(encode(tool)))
+	if a.Tool != nil {
+		return tool, programProperties(a, maxProgramTool-len(encode(tool)))
 	}
-	tool.Description += " " + accessSentence(agent)
-	return tool, personaProperties(agent)
+	tool.Description += " " + accessSentence(a)
+	return tool, personaProperties(a)
 }
 
-func annotate(agent *registry.Agent) *mcp.ToolAnnotations {
+func annotate(a *registry.Agent) *mcp.ToolAnnotations {
 	// An MCP server of the agent's own can do anything, whatever the agent's access.
-	ownServers := len(agent.Entry.MCPServers) > 0
-	if agent.Access == config.ReadOnly && !ownServers {
+	ownServers := len(a.Entry.MCPServers) > 0
+	if a.Access == agent.ReadOnly && !ownServers {
 		return readOnly(true)
 	}
-	contained := agent.Access == config.Edit && agent.Entry.Worktree && !ownServers && len(agent.Entry.ResourceDirs) == 0
+	contained := a.Access == agent.Edit && a.Entry.Worktree && !ownServers && len(a.Entry.ResourceDirs) == 0
 	return writes(!contained, true)
 }
 
-func accessSentence(agent *registry.Agent) string {
-	sentence := map[config.Access]string{
-		config.ReadOnly: "Read-only", config.Edit: "Can edit files", config.Full: "Can edit files and run commands",
-		config.Unrestricted: "Unrestricted",
-	}[agent.Access]
-	if agent.Entry.Worktree {
+func accessSentence(a *registry.Agent) string {
+	sentence := map[agent.Access]string{
+		agent.ReadOnly: "Read-only", agent.Edit: "Can edit files", agent.Full: "Can edit files and run commands",
+		agent.Unrestricted: "Unrestricted",
+	}[a.Access]
+	if a.Entry.Worktree {
 		sentence += ", in a git worktree of its own"
 	}
 	return "(" + sentence + ".)"
 }
 
-func personaProperties(agent *registry.Agent) []property {
+func personaProperties(a *registry.Agent) []property {
 	properties := []property{required(stringArg("prompt", "The whole task; the agent does not see this conversation."))}
-	if agent.ChoosesModel() {
+	if a.ChoosesModel() {
 		properties = append(properties, nameArg("model", "Model to use in place of the default."))
 	}
 	properties = append(properties,
@@ -66,7 +66,7 @@ func personaProperties(agent *registry.Agent) []property {
 		listArg("files", "Text files or images to attach, as paths inside the agent's folders."),
 		boolArg("background", "Return a runId at once, for the job tool."),
 	)
-	for _, param := range agent.Params {
+	for _, param := range a.Params {
 		properties = append(properties, flagProperty(param, maxFlagDescription))
 	}
 	return properties
@@ -74,10 +74,10 @@ func personaProperties(agent *registry.Agent) []property {
 
 // programProperties fits a program's flags into budget bytes: first by shortening what is said of
 // them, then by leaving the last ones to be reached through "flags".
-func programProperties(agent *registry.Agent, budget int) []property {
-	fixed := []property{listArg("args", positionalsText(agent)), stringArg("stdin", "Text for standard input.")}
+func programProperties(a *registry.Agent, budget int) []property {
+	fixed := []property{listArg("args", positionalsText(a)), stringArg("stdin", "Text for standard input.")}
 	further := `Further flags by name, such as {"name": "value", "switch": true}.`
-	if subcommands := agent.Tool.Help.Subcommands; len(subcommands) > 0 {
+	if subcommands := a.Tool.Help.Subcommands; len(subcommands) > 0 {
 		names := make([]string, len(subcommands))
 		for i, sub := range subcommands {
 			names[i] = sub.Name
@@ -88,8 +88,8 @@ func programProperties(agent *registry.Agent, budget int) []property {
 	fixed = append(fixed, property{name: "flags", Type: "object", Description: further})
 	budget -= len(`"inputSchema":`) + len(inputSchema(fixed))
 
-	params := slices.Clone(agent.Tool.Params)
-	slices.SortStableFunc(params, func(a, b cliargs.Param) int { return lateness(a) - lateness(b) })
+	params := slices.Clone(a.Tool.Params)
+	slices.SortStableFunc(params, func(x, y cliargs.Param) int { return flagRank(x) - flagRank(y) })
 	var flags []property
 	for _, length := range []int{maxFlagDescription, 100, 60, 30, 0} {
 		flags = flags[:0]
@@ -97,7 +97,8 @@ func programProperties(agent *registry.Agent, budget int) []property {
 		for _, param := range params {
 			p := flagProperty(param, length)
 			p.alsoInFlags = true
-			if left -= len(encode(p.name)) + len(encode(p)) + len(":,"); left < 0 {
+			left -= len(encode(p.name)) + len(encode(p)) + len(":,")
+			if left < 0 {
 				break
 			}
 			flags = append(flags, p)
@@ -109,8 +110,8 @@ func programProperties(agent *registry.Agent, budget int) []property {
 	return append(fixed, flags...)
 }
 
-// lateness orders flags by how little it costs to leave them out.
-func lateness(p cliargs.Param) int {
+// flagRank puts first the flags that a tool can least do without.
+func flagRank(p cliargs.Param) int {
 	switch {
 	case p.Flag.Required:
 		return 0
@@ -120,9 +121,9 @@ func lateness(p cliargs.Param) int {
 	return 1
 }
 
-func positionalsText(agent *registry.Agent) string {
+func positionalsText(a *registry.Agent) string {
 	var names []string
-	for _, p := range agent.Tool.Help.Positionals {
+	for _, p := range a.Tool.Help.Positionals {
 		name := p.Name
 		if p.Repeatable {
 			name += "..."

@@ -99,5 +99,5 @@ func refuse(w http.ResponseWriter, message string, status int) {
 func sameOrigin(r *http.Request) bool {
 	origin := r.Header.Get("Origin")
 	parsed, err := url.Parse(origin)
-	return origin == "" || err == nil && strings.EqualFold(parsed.Host, r.Host)
+	return origin == "" || (err == nil && strings.EqualFold(parsed.Host, r.Host))
 }

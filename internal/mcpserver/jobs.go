@@ -66,7 +66,7 @@ func (s *Server) job(ctx context.Context, req *mcp.CallToolRequest, in jobCall) 
 	if id == "" {
 		return nil, errors.New(`"runId" is missing; {"action": "list"} shows the recent runs`)
 	}
-	waiting, stop := context.WithTimeout(ctx, s.patience(req))
+	waiting, stop := context.WithTimeout(ctx, s.maxWait(req))
 	defer stop()
 	switch in.Action {
 	case "status":

@@ -92,7 +92,8 @@ func fitting[T any](items []T, warnings []string) ([]T, []string) {
 	}
 	size := len(encode(warnings))
 	for i, item := range items {
-		if size += len(encode(item)) + 1; size > knowledgeRoom {
+		size += len(encode(item)) + 1
+		if size > knowledgeRoom {
 			return items[:i], append(warnings, fmt.Sprintf("only the first %d of %d fit in a reply", i, len(items)))
 		}
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/words"
 )
 
 // taskPage is a task whose content may be one page of several.
@@ -23,7 +23,7 @@ func (k knowledgeTools) get(ctx context.Context, _ *mcp.CallToolRequest, in task
 	if err != nil {
 		return nil, err
 	}
-	if in.Offset > len(task.Content) || in.Offset < len(task.Content) && !utf8.RuneStart(task.Content[in.Offset]) {
+	if in.Offset > len(task.Content) || (in.Offset < len(task.Content) && !utf8.RuneStart(task.Content[in.Offset])) {
 		return nil, fmt.Errorf("offset %d is not the start of a page of %s; start again without it", in.Offset, task.ID)
 	}
 	page := pageOfTask(task, in.Offset)
@@ -42,8 +42,8 @@ func pageOfTask(task knowledge.Task, offset int) taskPage {
 	}
 	// Escapes make text longer by an amount that is known only once it is encoded.
 	for size := knowledgeRoom; size > utf8.UTFMax; size -= size/8 + 1 {
-		page.Content = words.Cut(rest, size)
-		page.Extra = words.Shorten(task.Extra, max(size-len(page.Content), size/4))
+		page.Content = cut.Head(rest, size)
+		page.Extra = cut.Marked(task.Extra, max(size-len(page.Content), size/4))
 		if len(encode(page)) <= knowledgeRoom {
 			break
 		}

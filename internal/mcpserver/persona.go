@@ -16,10 +16,10 @@ import (
 
 // offerPersona adds the prompt that clients show as a slash command, and the resource that
 // describes the agent.
-func (s *Server) offerPersona(agent *registry.Agent) {
-	name, about := agent.Name, clip(agent.Description, 300)
+func (s *Server) offerPersona(a *registry.Agent) {
+	name, about := a.Name, clip(a.Description, 300)
 	s.mcp.AddPrompt(&mcp.Prompt{
-		Name: name, Title: agent.Title, Description: about,
+		Name: name, Title: a.Title, Description: about,
 		Arguments: []*mcp.PromptArgument{{Name: "prompt", Description: "The task for the agent.", Required: true}},
 	}, func(_ context.Context, req *mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
 		task := req.Params.Arguments["prompt"]
@@ -32,7 +32,7 @@ func (s *Server) offerPersona(agent *registry.Agent) {
 
 	const mediaType = "application/json"
 	uri := resourceURI(name)
-	s.mcp.AddResource(&mcp.Resource{URI: uri, Name: name, Title: agent.Title, Description: about, MIMEType: mediaType},
+	s.mcp.AddResource(&mcp.Resource{URI: uri, Name: name, Title: a.Title, Description: about, MIMEType: mediaType},
 		func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
 			current, err := s.opts.Registry.Snapshot().Find(name)
 			if err != nil {
@@ -65,10 +65,10 @@ type description struct {
 	Fallback        []string `json:"fallback,omitempty"`
 }
 
-func describe(agent *registry.Agent) description {
-	e := agent.Entry
+func describe(a *registry.Agent) description {
+	e := a.Entry
 	return description{
-		Summary: agent.Summary(), Model: e.Model, Cwd: agent.Dir, SystemPrompt: e.SystemPrompt,
+		Summary: a.Summary(), Model: e.Model, Cwd: a.Dir, SystemPrompt: e.SystemPrompt,
 		AllowedTools: e.AllowedTools, DisallowedTools: e.DisallowedTools, ResourceDirs: e.ResourceDirs,
 		MCPServers: slices.Sorted(maps.Keys(e.MCPServers)), Env: slices.Sorted(maps.Keys(e.Env)),
 		ResumeSession: e.ResumeSession, Fallback: e.Fallback,

@@ -66,10 +66,10 @@ func (s *Server) register(ctx context.Context, req *mcp.CallToolRequest, in regi
 
 	var result registrationResult
 	var lines []string
-	for _, agent := range agents {
-		result.Tools = append(result.Tools, agent.Name)
-		lines = append(lines, fmt.Sprintf("Registered %s (%s).", agent.Name, agent.Access))
-		lines = append(lines, agent.Summary().Problems...)
+	for _, a := range agents {
+		result.Tools = append(result.Tools, a.Name)
+		lines = append(lines, fmt.Sprintf("Registered %s (%s).", a.Name, a.Access))
+		lines = append(lines, a.Summary().Problems...)
 	}
 	if in.Persist {
 		lines = append(lines, "It is saved in the config file.")

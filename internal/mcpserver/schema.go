@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
 )
 
 // property is one argument of a tool. Schemas are written by hand and kept flat, with one type for
@@ -89,10 +90,7 @@ func clip(text string, limit int) string {
 	if limit <= len(ellipsis) {
 		return ""
 	}
-	end := limit - len(ellipsis)
-	for end > 0 && !utf8.RuneStart(text[end]) {
-		end--
-	}
+	end := len(cut.Head(text, limit-len(ellipsis)))
 	if space := strings.LastIndexByte(text[:end], ' '); space > 0 && end-space < 20 {
 		end = space
 	}

@@ -176,9 +176,9 @@ func (s *Server) awaitHelp(next mcp.MethodHandler) mcp.MethodHandler {
 			if req.Params == nil || !s.opts.Registry.Snapshot().Has(req.Params.Name) {
 				break
 			}
-			agent, err := s.opts.Registry.Await(ctx, req.Params.Name)
-			if err == nil && !agent.Available() {
-				err = fmt.Errorf("%s is not available: %w", agent.Name, agent.Unavailable())
+			a, err := s.opts.Registry.Await(ctx, req.Params.Name)
+			if err == nil && !a.Available() {
+				err = fmt.Errorf("%s is not available: %w", a.Name, a.Unavailable())
 			}
 			if err != nil {
 				return failure(err), nil

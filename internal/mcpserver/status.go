@@ -35,15 +35,15 @@ func helpText(snapshot *registry.Snapshot) string {
 		problems = append(problems, "- "+p.Error())
 	}
 	length := min(200, maxReply/2/max(1, len(snapshot.Agents))-40)
-	for _, agent := range snapshot.Agents {
-		summary, state := agent.Summary(), " is not available"
+	for _, a := range snapshot.Agents {
+		summary, state := a.Summary(), " is not available"
 		if summary.Available {
 			state = ""
-			about := clip(strings.Join(strings.Fields(agent.Description), " "), length)
-			agents = append(agents, strings.TrimSpace(fmt.Sprintf("- %s (%s, %s) %s", agent.Name, clip(summary.Command, 40), agent.Access, about)))
+			about := clip(strings.Join(strings.Fields(a.Description), " "), length)
+			agents = append(agents, strings.TrimSpace(fmt.Sprintf("- %s (%s, %s) %s", a.Name, clip(summary.Command, 40), a.Access, about)))
 		}
 		for _, problem := range summary.Problems {
-			problems = append(problems, fmt.Sprintf("- %s%s: %s", agent.Name, state, problem))
+			problems = append(problems, fmt.Sprintf("- %s%s: %s", a.Name, state, problem))
 		}
 	}
 	text := "No agent is available. Install an agent CLI, add one to ai-tools.json, or call register_cli_tool."

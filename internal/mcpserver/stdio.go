@@ -129,7 +129,8 @@ func readLine(in *bufio.Reader) (line []byte, whole bool, err error) {
 	for whole = true; ; {
 		chunk, err := in.ReadSlice('\n')
 		line = append(line, chunk...)
-		if whole = whole && len(line) <= maxMessage; !whole && len(line) > 2*kept {
+		whole = whole && len(line) <= maxMessage
+		if !whole && len(line) > 2*kept {
 			line = append(line[:kept:kept], line[len(line)-kept:]...)
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {

@@ -22,12 +22,12 @@ func (s *Server) sync() *registry.Snapshot {
 		return snapshot
 	}
 	offered := make(map[string]offer, len(snapshot.Agents))
-	for _, agent := range snapshot.Available() {
-		tool, properties := define(agent)
+	for _, a := range snapshot.Available() {
+		tool, properties := define(a)
 		tool.InputSchema = inputSchema(properties)
-		offered[agent.Name] = sha256.Sum256(encode(tool))
-		if offered[agent.Name] != s.offered[agent.Name] {
-			s.offer(agent, tool, properties)
+		offered[a.Name] = sha256.Sum256(encode(tool))
+		if offered[a.Name] != s.offered[a.Name] {
+			s.offer(a, tool, properties)
 		}
 	}
 	for name := range s.offered {
@@ -41,12 +41,12 @@ func (s *Server) sync() *registry.Snapshot {
 	return snapshot
 }
 
-func (s *Server) offer(agent *registry.Agent, tool *mcp.Tool, properties []property) {
+func (s *Server) offer(a *registry.Agent, tool *mcp.Tool, properties []property) {
 	addRawTool(s.mcp, tool, properties, s.callAgent)
-	if agent.Provider != nil {
-		s.offerPersona(agent)
+	if a.Provider != nil {
+		s.offerPersona(a)
 	} else {
-		s.withdrawPersona(agent.Name)
+		s.withdrawPersona(a.Name)
 	}
 }
 
@@ -55,7 +55,8 @@ func (s *Server) logProblems(snapshot *registry.Snapshot) {
 	logged := map[string]bool{}
 	log := func(subject string, p config.Problem) {
 		line := subject + p.Error()
-		if logged[line] = true; s.logged[line] {
+		logged[line] = true
+		if s.logged[line] {
 			return
 		}
 		if p.Warning {
@@ -67,9 +68,9 @@ func (s *Server) logProblems(snapshot *registry.Snapshot) {
 	for _, p := range snapshot.Problems {
 		log("", p)
 	}
-	for _, agent := range snapshot.Agents {
-		for _, p := range agent.Problems {
-			log(agent.Name+": ", p)
+	for _, a := range snapshot.Agents {
+		for _, p := range a.Problems {
+			log(a.Name+": ", p)
 		}
 	}
 	s.logged = logged

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/environ"
 )
 
 // markerVariable lists the markers of the runs that a process is part of,
@@ -34,7 +36,7 @@ func (c *claim) marks(pid int) bool {
 	if slices.ContainsFunc(stampsOf(pid), matches) {
 		return true
 	}
-	markers, _ := envValue(environOf(pid), markerVariable)
+	markers, _ := environ.Lookup(environOf(pid), markerVariable)
 	return slices.ContainsFunc(strings.Fields(markers), matches)
 }
 

@@ -38,7 +38,8 @@ func spawn(cmd *exec.Cmd, stamp uint64) error {
 func waited(pid int) {
 	family.Lock()
 	defer family.Unlock()
-	if family.started[pid]--; family.started[pid] == 0 {
+	family.started[pid]--
+	if family.started[pid] == 0 {
 		delete(family.started, pid)
 	}
 }

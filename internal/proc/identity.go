@@ -3,8 +3,9 @@ package proc
 import (
 	"fmt"
 	"os"
-	"runtime"
 	"strings"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/environ"
 )
 
 // identity names one process for good: a pid alone is reused.
@@ -73,20 +74,10 @@ func InheritedEnv(name string) (string, bool) {
 		if !ok || parent.start > child.start || parent.pid == child.pid {
 			break // the parent is gone, and its pid may be a stranger's
 		}
-		if value, ok := envValue(environOf(parent.pid), name); ok {
+		if value, ok := environ.Lookup(environOf(parent.pid), name); ok {
 			return value, true
 		}
 		child = parent
-	}
-	return "", false
-}
-
-func envValue(env []string, name string) (string, bool) {
-	for _, pair := range env {
-		key, value, _ := strings.Cut(pair, "=")
-		if key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
-			return value, true
-		}
 	}
 	return "", false
 }

@@ -59,7 +59,8 @@ func (k *keeper) nextRun() (stamp uint64, _ *reaper, err error) {
 	if k.reaper == nil {
 		k.id = 1<<30 | rand.Uint32()>>2
 		k.outer, _ = InheritedEnv(markerVariable)
-		if k.reaper, err = startReaper(fmt.Sprintf("%08x", k.id), k.outer); err != nil {
+		k.reaper, err = startReaper(fmt.Sprintf("%08x", k.id), k.outer)
+		if err != nil {
 			return 0, nil, fmt.Errorf("the process that cleans up after a crash did not start: %w", err)
 		}
 		k.stopAdopting, k.adopting = adoptOrphans()

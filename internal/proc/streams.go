@@ -64,7 +64,8 @@ func (s *streams) output(dst io.Writer) (io.Writer, error) {
 }
 
 func (s *streams) outputPipe() (r, w *os.File, err error) {
-	if r, w, err = os.Pipe(); err == nil {
+	r, w, err = os.Pipe()
+	if err == nil {
 		s.childEnds = append(s.childEnds, w)
 	}
 	return r, w, err

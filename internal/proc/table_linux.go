@@ -25,7 +25,7 @@ func lookup(pid int) (entry, bool) {
 	e.session, _ = strconv.Atoi(fields[session])
 	e.start, _ = strconv.ParseUint(fields[start], 10, 64)
 	// A process whose first thread has ended shows Z while the others run on.
-	e.exited = fields[state] == "X" || fields[state] == "Z" && fields[threads] == "1"
+	e.exited = fields[state] == "X" || (fields[state] == "Z" && fields[threads] == "1")
 	return e, true
 }
 

@@ -122,7 +122,8 @@ func (s *screen) erase(mode int) {
 }
 
 func (s *screen) eraseBefore(column int) {
-	if column = min(column, len(s.row)); column > s.blank {
+	column = min(column, len(s.row))
+	if column > s.blank {
 		clear(s.row[s.blank:column])
 		s.blank = column
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/words"
@@ -64,7 +65,7 @@ func (r *Repo) run(ctx context.Context, args ...string) ([]byte, error) {
 
 func failure(output string) error {
 	message, _, _ := strings.Cut(termtext.Clean(output), "Usage:")
-	message = words.Shorten(words.OneLine(message), 400)
+	message = cut.Marked(words.OneLine(message), 400)
 	switch {
 	case strings.Contains(message, "no issue found"), strings.Contains(message, "no issues found"), strings.Contains(message, "ambiguous ID"):
 		return fmt.Errorf("%w (%s)", source.ErrNotFound, message)
@@ -93,7 +94,7 @@ func (r *Repo) issues(ctx context.Context, args ...string) ([]issue, error) {
 	}
 	var many []issue
 	if err := json.Unmarshal(out, &many); err != nil {
-		return nil, fmt.Errorf("bd %s printed no issues but %q", args[0], words.Shorten(string(out), 200))
+		return nil, fmt.Errorf("bd %s printed no issues but %q", args[0], cut.Marked(string(out), 200))
 	}
 	return many, nil
 }

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/words"
 )
 
 // maxDescription keeps a description within what Linux allows for one argument.
@@ -134,7 +134,7 @@ func (r *Repo) label(ctx context.Context, verb, id string, labels, except []stri
 // Remove deletes an issue, unless it has gained something that its image does not cover.
 func (r *Repo) Remove(ctx context.Context, current source.Snapshot) (source.Removal, error) {
 	if current.Item.Extra != "" {
-		return "", fmt.Errorf("issue %s has %w, and deleting it would lose this: %s", current.Item.ID, source.ErrConflict, words.Shorten(current.Item.Extra, 200))
+		return "", fmt.Errorf("issue %s has %w, and deleting it would lose this: %s", current.Item.ID, source.ErrConflict, cut.Marked(current.Item.Extra, 200))
 	}
 	_, err := r.run(ctx, "delete", current.Item.ID, "--force")
 	return source.Deleted, err

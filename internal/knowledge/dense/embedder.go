@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/httpapi"
 )
 
@@ -62,7 +63,7 @@ func (e *embedder) document(text string) string { return e.documentPrefix + clip
 // clip returns the start of text. It is never empty, since one empty input fails a whole batch.
 func clip(text string) string {
 	text = strings.TrimSpace(text)
-	return cmp.Or(strings.ToValidUTF8(text[:min(len(text), maxInput)], ""), "(empty)")
+	return cmp.Or(cut.Head(text, maxInput), "(empty)")
 }
 
 type embedRequest struct {

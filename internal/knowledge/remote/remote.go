@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/httpapi"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
 )
@@ -74,10 +75,7 @@ func Words(query string) []string {
 
 // SetContent gives the item its content, cut and marked Partial if it is past the limit.
 func SetContent(item *source.Item, content string) {
-	item.Content, item.Partial = content, len(content) > source.MaxContent
-	if item.Partial {
-		item.Content = strings.ToValidUTF8(content[:source.MaxContent], "")
-	}
+	item.Content, item.Partial = cut.Head(content, source.MaxContent), len(content) > source.MaxContent
 }
 
 // DraftPatch returns the patch that takes an empty item to the draft.

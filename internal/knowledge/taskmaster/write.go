@@ -14,6 +14,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
 
@@ -256,7 +257,7 @@ func (t Tasks) checkInside(file string) error {
 	if err := cmp.Or(baseErr, targetErr); err != nil {
 		return err
 	}
-	if below, err := filepath.Rel(base, target); err != nil || !filepath.IsLocal(below) {
+	if !paths.Within(base, target) {
 		return fmt.Errorf("%s leads outside the source's folder; to write to it, set the source's path to %s", file, target)
 	}
 	return nil

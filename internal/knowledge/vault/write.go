@@ -13,9 +13,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/markdown"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/words"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
 
@@ -66,7 +68,7 @@ func fileName(title string) string {
 		}
 		return r
 	}, title))
-	name = strings.Trim(words.Cut(name, maxFileName), ". ")
+	name = strings.Trim(cut.Head(name, maxFileName), ". ")
 	if !visible(name) {
 		return "Untitled"
 	}
@@ -179,25 +181,11 @@ func (v Vault) alter(id string, change func(root *os.Root, name string, mode fs.
 
 // checkAllowed ignores case, as many file systems do.
 func (v Vault) checkAllowed(name string) error {
-	const separator = string(filepath.Separator)
-	target := strings.ToLower(filepath.Join(resolve(v.Dir), name)) + separator
+	target := strings.ToLower(filepath.Join(paths.Resolve(v.Dir), name))
 	named := func(base string) bool { return strings.EqualFold(base, path.Base(name)) }
-	holds := func(protected string) bool {
-		return strings.HasPrefix(target, strings.ToLower(resolve(protected))+separator)
-	}
+	holds := func(protected string) bool { return paths.Within(strings.ToLower(paths.Resolve(protected)), target) }
 	if slices.ContainsFunc(v.ProtectedNames, named) || (v.Protected != nil && slices.ContainsFunc(v.Protected(), holds)) {
 		return fmt.Errorf("%s would configure an agent, so only a person may write it; choose another title or project", name)
 	}
 	return nil
-}
-
-// resolve follows the symbolic links in as much of an absolute path as exists.
-func resolve(file string) string {
-	if resolved, err := filepath.EvalSymlinks(file); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(file); parent != file {
-		return filepath.Join(resolve(parent), filepath.Base(file))
-	}
-	return file
 }

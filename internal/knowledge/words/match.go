@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
 )
 
 // Matcher recognises a query's terms in other text, in any of their common English forms.
@@ -76,14 +78,14 @@ func (m Matcher) Passage(text string, size int) string {
 	}
 	lead := size / 5
 	best := m.densest(text, size-2*lead)
-	start := runeStart(text, min(max(best-lead, 0), len(text)-size))
+	start := len(cut.Head(text, min(best-lead, len(text)-size)))
 	if start == 0 {
-		return Shorten(text, size)
+		return cut.Marked(text, size)
 	}
 	if space := strings.IndexAny(text[start:best], " \n"); space >= 0 {
 		start += space + 1
 	}
-	return "…" + Shorten(text[start:], size)
+	return cut.Ellipsis + cut.Marked(text[start:], size)
 }
 
 // densest returns where the first window of the given width with the most distinct terms starts.

@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
 )
 
 // A whole prompt may serve as a query, so the terms taken from one are bounded.
@@ -73,7 +75,7 @@ func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r)
 // words unless there are no others. A term holds only letters, digits and marks.
 func Terms(query string) []string {
 	var terms, common []string
-	for _, word := range scan(Normal(Cut(query, maxQueryScan))) {
+	for _, word := range scan(Normal(cut.Head(query, maxQueryScan))) {
 		word, list := strings.ToLower(word), &terms
 		if strings.Contains(stopWords, " "+word+" ") {
 			list = &common
@@ -107,29 +109,6 @@ func Fold(text string) string { return strings.ToLower(OneLine(Normal(text))) }
 
 // OneLine turns every run of white space into one space, and trims the ends.
 func OneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
-// Cut returns at most limit bytes of text, ending at a whole character.
-func Cut(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return text[:runeStart(text, limit)]
-}
-
-// Shorten is Cut with an ellipsis where something was left out.
-func Shorten(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return Cut(text, limit) + "…"
-}
-
-func runeStart(text string, at int) int {
-	for at > 0 && !utf8.RuneStart(text[at]) {
-		at--
-	}
-	return at
-}
 
 // Counts returns how often each word occurs in text, in lower case.
 func Counts(text string) map[string]int {
