@@ -35,12 +35,13 @@ func (b *builder) knownAgent(a *Agent, at located) {
 // unknownProgram lets the program's help decide whether it is an agent or an ordinary CLI.
 func (b *builder) unknownProgram(a *Agent, at located, sub []string) {
 	e := a.Entry
-	if slices.ContainsFunc(sub, cliargs.LooksLikeFlag) || sub != nil && len(sub) == 0 {
+	if slices.ContainsFunc(sub, cliargs.LooksLikeFlag) || (sub != nil && len(sub) == 0) {
 		a.fail(`%q is not a subcommand; flags belong in "defaultArgs"`, strings.Join(sub, " "))
 		return
 	}
 	parent, own := b.probe(at, nil), b.probe(at, sub)
-	if a.await(parent, own); len(a.awaited) > 0 {
+	a.await(parent, own)
+	if len(a.awaited) > 0 {
 		return
 	}
 	help := own.help

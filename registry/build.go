@@ -23,6 +23,7 @@ type builder struct {
 	probes    map[*probe]bool
 }
 
+// located is the outcome of looking for a program.
 type located struct {
 	program     discover.Program
 	fingerprint string
@@ -85,6 +86,7 @@ func (a *Agent) whereDefined() string {
 	return "the launch command's " + a.Command()
 }
 
+// agent builds the tool of one definition. What is wrong with it goes into its Problems.
 func (b *builder) agent(d definition) *Agent {
 	e := d.entry
 	a := &Agent{
@@ -104,7 +106,7 @@ func (b *builder) agent(d definition) *Agent {
 		return a
 	}
 	at := b.locate(a, env)
-	a.Program, a.Missing = at.program, d.restate(at.err)
+	a.Program, a.Missing = at.program, d.relativizeAdvice(at.err)
 
 	isAgent := providers.ProfileName(e) != "" || e.ProviderType == config.ProviderCustom || e.ProviderType == config.ProviderACP
 	switch {
@@ -127,9 +129,9 @@ func (b *builder) agent(d definition) *Agent {
 	return a
 }
 
-// restate gives the path that an error advises as the definition's file would write it, so that the
+// relativizeAdvice gives the path that an error advises as the definition's file would write it, so that the
 // file still works on other machines.
-func (d definition) restate(err error) error {
+func (d definition) relativizeAdvice(err error) error {
 	local, ok := errors.AsType[*discover.LocalError](err)
 	if !ok || d.base == "" {
 		return err

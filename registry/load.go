@@ -50,7 +50,7 @@ func load(opts Options) sources {
 	if err != nil {
 		s.problems = append(s.problems, config.Problem{Message: err.Error()})
 	}
-	s.add(fromConfig, filepath.Dir(cfg.Path), withoutSpares(cfg.Tools)...)
+	s.add(fromConfig, filepath.Dir(cfg.Path), withoutDisabledCopies(cfg.Tools)...)
 
 	s.folders = agentFolders(opts, cfg)
 	for _, folder := range s.folders {
@@ -79,8 +79,8 @@ func load(opts Options) sources {
 	return s
 }
 
-// withoutSpares leaves out each entry that is switched off and has the name of one that is on.
-func withoutSpares(entries []config.Entry) []config.Entry {
+// withoutDisabledCopies leaves out each entry that is switched off and has the name of one that is on.
+func withoutDisabledCopies(entries []config.Entry) []config.Entry {
 	enabled := map[string]bool{}
 	for _, e := range entries {
 		if !e.Disabled {

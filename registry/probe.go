@@ -32,6 +32,7 @@ func (b *builder) probe(at located, sub []string) *probe {
 	return p
 }
 
+// await notes the unfinished probes among those that can change the agent's tool.
 func (a *Agent) await(probes ...*probe) {
 	for _, p := range probes {
 		if !p.finished() {
@@ -63,7 +64,7 @@ func (r *Registry) start(probes ...*probe) {
 func (r *Registry) ProbeAll() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.eager = true
+	r.probeAll = true
 	r.start(r.Snapshot().unprobed...)
 }
 
@@ -85,8 +86,8 @@ func (r *Registry) Settled(ctx context.Context) *Snapshot {
 // Await returns the named agent once the help that shapes it and its fallbacks has been read.
 func (r *Registry) Await(ctx context.Context, name string) (*Agent, error) {
 	s := r.waitFor(ctx, func(s *Snapshot) (probes []*probe) {
-		if found, err := s.Find(name); err == nil {
-			for _, a := range append(fallbackChain(s, found), found) {
+		if asked, err := s.Find(name); err == nil {
+			for _, a := range append(fallbackChain(s, asked), asked) {
 				probes = append(probes, a.awaited...)
 			}
 		}

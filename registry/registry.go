@@ -64,8 +64,8 @@ type Registry struct {
 	absent  absent
 	runtime []registration
 	probes  map[string]*probe
-	// eager is set once every probe should start without being waited for.
-	eager bool
+	// probeAll is set once every probe should start without being waited for.
+	probeAll bool
 }
 
 // Open reads the project's definitions. It starts no process: see ProbeAll and Await.
@@ -101,7 +101,7 @@ func (r *Registry) Refresh() {
 func (r *Registry) publish() *Snapshot {
 	next := newBuilder(r, r.sources).snapshot(r.withRuntime(r.sources.definitions))
 	previous := r.current.Swap(next)
-	if r.eager {
+	if r.probeAll {
 		r.start(next.unprobed...)
 	}
 	if previous != nil {

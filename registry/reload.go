@@ -17,7 +17,8 @@ func (r *Registry) reload(stamp uint64) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	old, next := r.sources, load(r.opts)
-	rootGone, absent := missing(r.opts.Root), r.absent.update(old, next)
+	rootGone := missing(r.opts.Root)
+	absent := r.absent.update(old, next)
 	if old.stamp(r.opts) != stamp {
 		return false
 	}
@@ -36,7 +37,7 @@ func (r *Registry) reload(stamp uint64) bool {
 	if len(waiting) > 0 {
 		next.problems = append(next.problems, warning(next.config.Path, "the change to "+quoteKeys(waiting)+" needs a restart of the server"))
 	}
-	next.definitions = r.vet(next, r.withRuntime(old.definitions))
+	next.definitions = r.review(next, r.withRuntime(old.definitions))
 	if next.config.Path != "" {
 		r.runtime = slices.DeleteFunc(r.runtime, func(g registration) bool {
 			// A person has taken its copy out of the config.
@@ -57,9 +58,9 @@ func warning(file, message string) config.Problem {
 	return config.Problem{Position: config.Position{File: file}, Message: message, Warning: true}
 }
 
-// vet returns next's definitions, with the one in force in place of each that would widen rights
+// review returns next's definitions, with the one in force in place of each that would widen rights
 // or whose agent file is half-written.
-func (r *Registry) vet(next sources, inForce []definition) []definition {
+func (r *Registry) review(next sources, inForce []definition) []definition {
 	previous := make(map[string]definition, len(inForce))
 	for _, d := range slices.Backward(inForce) {
 		previous[nameKey(d.name)] = d.approved()
@@ -75,16 +76,17 @@ func (r *Registry) vet(next sources, inForce []definition) []definition {
 			old = was
 		}
 		if shadowed && d.origin.launched() {
-			continue // it is vetted when it comes to hold the name
+			continue // it is reviewed when it comes to hold the name
 		}
 		if d.entry.Broken() || d.entry.Disabled {
 			definitions[i].lastApproved = &old
-			r.supersede(d)
+			r.dropEditedRegistration(d)
 		} else if keys := r.widens(b, old, d); keys != "" {
 			// A definition that used to outrank d has been removed, and must not live on in d's place.
-			definitions[i] = held(old, d, keys, old.name != "" && !shadowed && !old.origin.outranks(d.origin))
+			keepOld := old.name != "" && !shadowed && !old.origin.outranks(d.origin)
+			definitions[i] = holdBack(old, d, keys, keepOld)
 		} else {
-			r.supersede(d)
+			r.dropEditedRegistration(d)
 		}
 	}
 	return definitions
@@ -102,9 +104,9 @@ func (d definition) approved() definition {
 	return d
 }
 
-// held returns what stands in for a definition that has to wait for a restart: the old one with
+// holdBack returns what is served in place of a definition that has to wait for a restart: the old one with
 // keepOld, and otherwise one that is not available.
-func held(old, wanted definition, keys string, keepOld bool) definition {
+func holdBack(old, wanted definition, keys string, keepOld bool) definition {
 	problem := config.Problem{Position: wanted.entry.Position, Message: fmt.Sprintf("%s would widen what it may do, which needs a restart of the server", keys)}
 	if !keepOld {
 		wanted.notices, wanted.lastApproved = []config.Problem{problem}, &old
@@ -154,8 +156,8 @@ func isUnfinished(path string) bool {
 	return err == nil && info.Size() <= int64(len("\ufeff---\r\n"))
 }
 
-// supersede drops a persisted registration once a person has edited its copy in the config.
-func (r *Registry) supersede(d definition) {
+// dropEditedRegistration drops a persisted registration once a person has edited its copy in the config.
+func (r *Registry) dropEditedRegistration(d definition) {
 	r.runtime = slices.DeleteFunc(r.runtime, func(g registration) bool {
 		return g.persisted && d.origin == fromConfig && g.defines(d.name) && !reflect.DeepEqual(bareEntry(d.entry), bareEntry(g.onDisk))
 	})

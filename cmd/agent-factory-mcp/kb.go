@@ -40,7 +40,7 @@ func (c *kbFindCmd) Run(ctx context.Context, app *app) error {
 	}
 	result, err := kb.Find(ctx, knowledge.Query{
 		Text: strings.Join(c.Query, " "), Limit: c.Limit, Project: c.Project, MinSources: c.MinSources, Explain: c.Explain,
-		Wait: patiently(app, c.Fresh),
+		Wait: indexWait(app, c.Fresh),
 	})
 	if err != nil {
 		return err
@@ -76,7 +76,7 @@ func (c *kbSimilarCmd) Run(ctx context.Context, app *app) error {
 	if err != nil {
 		return err
 	}
-	result, err := kb.Similar(ctx, c.ID, c.Limit, patiently(app, false))
+	result, err := kb.Similar(ctx, c.ID, c.Limit, indexWait(app, false))
 	if err != nil {
 		return err
 	}
@@ -93,13 +93,13 @@ func (c *kbSourcesCmd) Run(ctx context.Context, app *app) error {
 	if err != nil {
 		return err
 	}
-	sources, err := kb.Sources(ctx, patiently(app, c.Fresh))
+	sources, err := kb.Sources(ctx, indexWait(app, c.Fresh))
 	if err != nil {
 		return err
 	}
 	rows := [][]string{{"NAME", "TYPE", "ACCESS", "ITEMS", "INDEXED", "PROBLEM"}}
 	for _, s := range sources {
-		rows = append(rows, []string{s.Name, s.Type, sourceAccess(s.ReadOnly), strconv.Itoa(s.Items), minute(s.IndexedAt), s.Problem})
+		rows = append(rows, []string{s.Name, s.Type, sourceAccess(s.ReadOnly), strconv.Itoa(s.Items), formatMinute(s.IndexedAt), s.Problem})
 	}
 	return c.showTable(app, sources, rows, "There are no sources.")
 }
@@ -111,7 +111,7 @@ func (c *kbProjectsCmd) Run(ctx context.Context, app *app) error {
 	if err != nil {
 		return err
 	}
-	list, err := kb.Projects(ctx, patiently(app, false))
+	list, err := kb.Projects(ctx, indexWait(app, false))
 	if err != nil {
 		return err
 	}

@@ -112,9 +112,9 @@ func describeAuth(src config.Source, stateDir string) (method, detail string, er
 	case err != nil || login.Refreshes || login.Expiry.IsZero():
 		return "login", "signed in", err
 	case login.Expiry.Before(time.Now()):
-		return "login", "", fmt.Errorf("expired on %s; sign in again", minute(login.Expiry))
+		return "login", "", fmt.Errorf("expired on %s; sign in again", formatMinute(login.Expiry))
 	}
-	return "login", "signed in until " + minute(login.Expiry), nil
+	return "login", "signed in until " + formatMinute(login.Expiry), nil
 }
 
 func hostedSources(app *app) []config.Source {

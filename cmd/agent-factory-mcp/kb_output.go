@@ -22,7 +22,7 @@ func (o knowledgeOutput) show(app *app, value any, text string, warnings []strin
 		return app.printJSON(value)
 	}
 	o.warn(app, warnings)
-	_, err := fmt.Fprintln(app.stdout, strings.TrimSuffix(inert(text), "\n"))
+	_, err := fmt.Fprintln(app.stdout, strings.TrimSuffix(stripControls(text), "\n"))
 	return err
 }
 
@@ -35,7 +35,7 @@ func (o knowledgeOutput) showTable(app *app, value any, rows [][]string, empty s
 	// printTable would act on a carriage return, hiding part of a fact from its reviewer.
 	for _, row := range rows {
 		for i, cell := range row {
-			row[i] = cmp.Or(inert(words.OneLine(cell)), "-")
+			row[i] = cmp.Or(stripControls(words.OneLine(cell)), "-")
 		}
 	}
 	return app.printTable(rows[0], rows[1:])
@@ -45,13 +45,13 @@ func (o knowledgeOutput) showTable(app *app, value any, rows [][]string, empty s
 func (o knowledgeOutput) warn(app *app, warnings []string) {
 	for _, warning := range warnings {
 		if !o.JSON {
-			fmt.Fprintln(app.stderr, "warning:", inert(warning))
+			fmt.Fprintln(app.stderr, "warning:", stripControls(warning))
 		}
 	}
 }
 
-// inert drops the control characters with which other people's text could drive the terminal.
-func inert(text string) string {
+// stripControls drops the control characters with which other people's text could drive the terminal.
+func stripControls(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
 			return -1
@@ -60,7 +60,7 @@ func inert(text string) string {
 	}, text)
 }
 
-func minute(t time.Time) string {
+func formatMinute(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
@@ -74,10 +74,10 @@ func healthWarnings(health knowledge.Health) []string {
 	return health.Warnings
 }
 
-// patiently waits for indexing to finish, and reports on it every few seconds.
-func patiently(app *app, fresh bool) knowledge.Wait {
+// indexWait makes a command wait for indexing to finish, and reports on it every few seconds.
+func indexWait(app *app, fresh bool) knowledge.Wait {
 	reported := time.Now()
-	return knowledge.Wait{Fresh: fresh, Patient: true, Progress: func(message string) {
+	return knowledge.Wait{Fresh: fresh, UntilDone: true, Progress: func(message string) {
 		if time.Since(reported) >= 2*time.Second {
 			reported = time.Now()
 			fmt.Fprintln(app.stderr, message)

@@ -119,7 +119,7 @@ func (c *kbLogCmd) Run(ctx context.Context, app *app) error {
 	}
 	rows := [][]string{{"ACTION", "WHEN", "KIND", "STATE", "ITEM"}}
 	for _, a := range actions {
-		rows = append(rows, []string{a.ID, minute(a.At), string(a.Kind), string(a.State), a.TaskID})
+		rows = append(rows, []string{a.ID, formatMinute(a.At), string(a.Kind), string(a.State), a.TaskID})
 	}
 	return c.showTable(app, actions, rows, "Nothing has been written.")
 }

@@ -68,7 +68,7 @@ func (c *kgPendingCmd) Run(ctx context.Context, app *app) error {
 	rows := [][]string{{"ID", "SUBJECT", "PREDICATE", "OBJECT", "FROM", "SOURCE", "PROPOSED BY", "NOTES"}}
 	for _, r := range reviews {
 		p := r.Provenance
-		rows = append(rows, []string{r.ID, r.Subject, r.Predicate, r.Object, minute(r.ValidFrom), p.Source, p.ProposedBy, strings.Join(r.Notes, "; ")})
+		rows = append(rows, []string{r.ID, r.Subject, r.Predicate, r.Object, formatMinute(r.ValidFrom), p.Source, p.ProposedBy, strings.Join(r.Notes, "; ")})
 	}
 	return c.showTable(app, reviews, rows, "No facts await review.")
 }
@@ -169,7 +169,7 @@ func (c *kgHistoryCmd) Run(ctx context.Context, app *app) error {
 func (o knowledgeOutput) showFacts(app *app, value any, facts []graph.Fact) error {
 	rows := [][]string{{"ID", "SUBJECT", "PREDICATE", "OBJECT", "STATUS", "FROM", "UNTIL", "SOURCE"}}
 	for _, f := range facts {
-		rows = append(rows, []string{f.ID, f.Subject, f.Predicate, f.Object, string(f.Status), minute(f.ValidFrom), minute(f.ValidUntil), f.Provenance.Source})
+		rows = append(rows, []string{f.ID, f.Subject, f.Predicate, f.Object, string(f.Status), formatMinute(f.ValidFrom), formatMinute(f.ValidUntil), f.Provenance.Source})
 	}
 	return o.showTable(app, value, rows, "No facts found.")
 }

@@ -1,5 +1,9 @@
 // Command agent-factory-mcp is an MCP server that turns command-line programs, above all AI agent
 // CLIs, into MCP tools.
+//
+// Each subcommand is a struct that kong fills from the arguments, with a Run method. Run asks [app]
+// for the services that it needs, which are closed when it returns. Only main exits, and while MCP
+// is served on stdio nothing else may write to stdout.
 package main
 
 import (
@@ -71,7 +75,7 @@ type commands struct {
 
 func main() {
 	if !proc.ServeReaper() {
-		tuneCollector()
+		tuneGC()
 		os.Exit(execute(os.Args[1:]))
 	}
 }

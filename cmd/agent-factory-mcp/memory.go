@@ -12,9 +12,9 @@ const (
 	startUp         = 200 * time.Millisecond
 )
 
-// tuneCollector suits the garbage collector to a program that must start fast and may then idle: it
+// tuneGC suits the garbage collector to a program that must start fast and may then idle: it
 // collects once when start-up is over, and hands that memory back.
-func tuneCollector() {
+func tuneGC() {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(softMemoryLimit)
 	}

@@ -102,6 +102,12 @@ func TestAgentTakesEntryKeys(t *testing.T) {
 	})
 }
 
+func TestUntaggedExampleStaysInTheDescription(t *testing.T) {
+	const description = "Picks a knot.\nContext: A boat\nuser: Which one?\nassistant: A bowline."
+	e := loadAgent(t, "---\ndescription: "+description+"\nprompt-type: override\n---")
+	same(t, e, Entry{Alias: "a", Command: []string{"claude"}, Description: description, ReplacePrompt: true})
+}
+
 func TestResourceFolders(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("PANTRY", dir)

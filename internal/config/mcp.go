@@ -43,15 +43,15 @@ func (c *checker) mcpServers(n *node) map[string]MCPServer {
 	}
 	servers := make(map[string]MCPServer, len(n.children))
 	for _, member := range n.children {
-		if member.key != "$schema" && !member.says("disabled", true) && !member.says("enabled", false) {
+		if member.key != "$schema" && !member.isSetTo("disabled", true) && !member.isSetTo("enabled", false) {
 			servers[member.key] = c.mcpServer(member)
 		}
 	}
 	return servers
 }
 
-// says reports whether n has a member that spells this truth value.
-func (n *node) says(key string, want bool) bool {
+// isSetTo reports whether n has a member that spells this truth value.
+func (n *node) isSetTo(key string, want bool) bool {
 	member := n.child(key)
 	if member == nil {
 		return false

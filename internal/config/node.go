@@ -90,11 +90,8 @@ func (n *node) push(element *node) {
 	n.children = append(n.children, element)
 }
 
-// child returns the first member named key, in any letter case or style, or nil. n may be nil.
+// child returns the first member named key, in any letter case or style, or nil.
 func (n *node) child(key string) *node {
-	if n == nil {
-		return nil
-	}
 	if i := slices.IndexFunc(n.children, func(c *node) bool { return c.key == key }); i >= 0 {
 		return n.children[i]
 	}

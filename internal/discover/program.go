@@ -71,11 +71,7 @@ func (p Program) anchoredArgs() []string {
 
 // commandLine names the program with further arguments, for messages.
 func (p Program) commandLine(args []string) string {
-	name := p.name
-	if name == "" {
-		name = strings.Join(append([]string{p.Path}, p.Args...), " ")
-	}
-	return fmt.Sprintf("`%s`", strings.Join(append([]string{name}, args...), " "))
+	return fmt.Sprintf("`%s`", strings.Join(append([]string{p.name}, args...), " "))
 }
 
 func digest(parts ...string) string {

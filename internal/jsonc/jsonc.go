@@ -1,5 +1,8 @@
 // Package jsonc reads JSON with comments and trailing commas, and edits it so that every byte
 // outside the edit stays as it was.
+//
+// It edits the text itself, because hujson's Patch indents nothing that it adds and deletes the
+// comment above what it removes.
 package jsonc
 
 import (

@@ -56,7 +56,7 @@ func sciFactVault(t testing.TB, copies int) *fixture {
 }
 
 func (f *fixture) top(query string) []Hit {
-	result, err := f.Find(f.t.Context(), Query{Text: query, Limit: 10, Wait: Wait{Patient: true}})
+	result, err := f.Find(f.t.Context(), Query{Text: query, Limit: 10, Wait: Wait{UntilDone: true}})
 	must(f.t, err)
 	return result.Hits
 }
@@ -146,7 +146,7 @@ func BenchmarkIndexing(b *testing.B) {
 			for b.Loop() {
 				f.options.CacheDir = b.TempDir()
 				cold := f.another()
-				_, err := cold.Sources(b.Context(), Wait{Patient: true, Progress: sample})
+				_, err := cold.Sources(b.Context(), Wait{UntilDone: true, Progress: sample})
 				// Closing stops the watch, and writes out what a small index would leave in its log.
 				must(b, errors.Join(err, cold.Close()))
 			}

@@ -211,7 +211,7 @@ func (s *Service) rank(ctx context.Context, run *search) (Result, error) {
 			continue
 		}
 		if len(result.Hits) == 0 {
-			result.Confidence = judge(c, matcher.Count(entry.Title+"\n"+entry.Body), matcher.Len())
+			result.Confidence = confidenceIn(c, matcher.Count(entry.Title+"\n"+entry.Body), matcher.Len())
 		}
 		result.Hits = append(result.Hits, s.hit(c, entry, matcher, run.Explain))
 	}
@@ -247,7 +247,7 @@ func (s *Service) Similar(ctx context.Context, taskID string, limit int, w Wait)
 	if err != nil {
 		return Result{}, err
 	}
-	run := &search{Query: Query{Text: item.Title + " " + keywords(index.Body(item)), Limit: limit, Wait: w}, Health: health, scope: whole(s.mounts)}
+	run := &search{Query: Query{Text: item.Title + " " + keywords(index.Body(item)), Limit: limit, Wait: w}, Health: health, scope: scopeOfAll(s.mounts)}
 	refs, err := s.index.ByText(ctx, words.Terms(run.Text), run.scope, MaxLimit+1)
 	if err != nil {
 		return Result{}, s.indexError(ctx, err)

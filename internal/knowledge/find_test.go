@@ -163,7 +163,7 @@ func TestWaitingIsBounded(t *testing.T) {
 			optional bool
 			want     string
 			by       time.Duration
-		}{{Wait{}, true, "still indexing", budget}, {Wait{}, false, "still indexing", longestWait}, {Wait{Patient: true}, true, "no answer", time.Minute + remoteStall}} {
+		}{{Wait{}, true, "still indexing", budget}, {Wait{}, false, "still indexing", longestWait}, {Wait{UntilDone: true}, true, "no answer", time.Minute + remoteStall}} {
 			c.wait.Progress = func(string) { heard++ }
 			fails(t, round.await(t.Context(), "indexing", c.wait.limits(began, remoteStall, c.optional)), c.want)
 			if took := time.Since(began); took < c.by || took > c.by+time.Second || heard == 0 {
@@ -175,7 +175,7 @@ func TestWaitingIsBounded(t *testing.T) {
 
 func TestSimilarWithoutAnEmbedder(t *testing.T) {
 	f := newFixture(t, sampleNotes())
-	result, err := f.Similar(t.Context(), "notes:ops/old/Key rotation keys", 1, Wait{Patient: true})
+	result, err := f.Similar(t.Context(), "notes:ops/old/Key rotation keys", 1, Wait{UntilDone: true})
 	if got := hitIDs(result); err != nil || !slices.Equal(got, []string{"notes:ops/Key rotation"}) {
 		t.Errorf("Similar = %q, %v", got, err)
 	}

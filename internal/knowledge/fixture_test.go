@@ -78,7 +78,7 @@ func (f *fixture) file(name string) string {
 // finds checks the ids that a query gives, in order.
 func (f *fixture) finds(q Query, want ...string) Result {
 	f.t.Helper()
-	q.Patient = true
+	q.UntilDone = true
 	result, err := f.Find(f.t.Context(), q)
 	if got := hitIDs(result); err != nil || !slices.Equal(got, want) {
 		f.t.Fatalf("Find(%q) = %q, %v; want %q (%q)", q.Text, got, err, want, result.Warnings)

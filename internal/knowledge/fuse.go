@@ -77,8 +77,8 @@ type Confidence struct {
 	Reason  string `json:"reason"`
 }
 
-// judge is given the top hit, and how many of the query's terms it holds.
-func judge(top *candidate, held, terms int) Confidence {
+// confidenceIn is given the top hit, and how many of the query's terms it holds.
+func confidenceIn(top *candidate, held, terms int) Confidence {
 	switch {
 	case top.exact:
 		return Confidence{"strong", "the top hit's title is the query"}

@@ -79,7 +79,7 @@ func (s *Service) narrow(project string) (mounts []*mount, rest string) {
 	return s.mounts, project
 }
 
-func whole(mounts []*mount) index.Scope {
+func scopeOfAll(mounts []*mount) index.Scope {
 	scope := index.Scope{}
 	for _, m := range mounts {
 		scope[m.key] = nil
@@ -89,7 +89,7 @@ func whole(mounts []*mount) index.Scope {
 
 func (s *Service) setScope(ctx context.Context, run *search, mounts []*mount, project string) error {
 	if project == "" {
-		run.scope = whole(mounts)
+		run.scope = scopeOfAll(mounts)
 		return nil
 	}
 	run.scope = index.Scope{}

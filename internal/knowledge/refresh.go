@@ -29,9 +29,9 @@ const (
 type Wait struct {
 	// Fresh refreshes every source first, however new its copy.
 	Fresh bool
-	// Patient waits for as long as indexing makes progress. It suits a command, whose background
+	// UntilDone waits for as long as indexing makes progress. It suits a command, whose background
 	// work ends with it.
-	Patient bool
+	UntilDone bool
 	// Progress, if set, hears of indexing twice a second, on the calling goroutine.
 	Progress func(message string)
 }
@@ -41,7 +41,7 @@ type Wait struct {
 func (w Wait) limits(began time.Time, stall time.Duration, optional bool) waitLimits {
 	p := waitLimits{stall: stall, progress: w.Progress}
 	switch {
-	case w.Patient:
+	case w.UntilDone:
 	case stall > 0 && optional && !w.Fresh:
 		p.until = began.Add(budget)
 	default:

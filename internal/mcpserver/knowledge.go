@@ -81,12 +81,12 @@ func hitsReply(result knowledge.Result, err error) (*mcp.CallToolResult, error) 
 	if err != nil {
 		return nil, err
 	}
-	result.Hits, result.Warnings = fitting(result.Hits, result.Warnings)
+	result.Hits, result.Warnings = keepFitting(result.Hits, result.Warnings)
 	return reply(healthText(result.Health)+result.String(), result), nil
 }
 
-// fitting returns the leading items that fit in a reply, and adds a warning if that is not all.
-func fitting[T any](items []T, warnings []string) ([]T, []string) {
+// keepFitting returns the leading items that fit in a reply, and adds a warning if that is not all.
+func keepFitting[T any](items []T, warnings []string) ([]T, []string) {
 	for i := range warnings {
 		warnings[i] = clip(warnings[i], 1000)
 	}
@@ -128,7 +128,7 @@ func (k knowledgeTools) projects(ctx context.Context, req *mcp.CallToolRequest, 
 	if err != nil {
 		return nil, err
 	}
-	list.Projects, list.Warnings = fitting(list.Projects, list.Warnings)
+	list.Projects, list.Warnings = keepFitting(list.Projects, list.Warnings)
 	var text strings.Builder
 	fmt.Fprintf(&text, "%sProjects: %d\n", healthText(list.Health), len(list.Projects))
 	for _, p := range list.Projects {

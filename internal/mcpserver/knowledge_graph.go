@@ -70,7 +70,7 @@ func (k knowledgeTools) askFacts(ctx context.Context, _ *mcp.CallToolRequest, in
 	if err != nil {
 		return nil, err
 	}
-	facts, warnings := fitting(facts, nil)
+	facts, warnings := keepFitting(facts, nil)
 	var text strings.Builder
 	if len(facts) == 0 {
 		text.WriteString("No ratified fact matches.\n")

@@ -1,5 +1,9 @@
 // Package mcpserver offers the registry's agents as MCP tools, prompts and resources, beside the
 // server's own tools, over stdio or streamable HTTP.
+//
+// A handler checks a call's arguments against the tool's schema, hands the work to package run or
+// knowledge, and turns the outcome into a result. A call that fails is a result with isError, which
+// the model can read, and never a protocol error. No other package imports the MCP SDK.
 package mcpserver
 
 import (
@@ -10,6 +14,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -50,8 +55,9 @@ type Server struct {
 	listDeadline func() time.Time
 	approvals    approvals
 
+	// synced is the snapshot that is being served. A request takes mu only if there is a newer one.
+	synced  atomic.Pointer[registry.Snapshot]
 	mu      sync.Mutex
-	synced  *registry.Snapshot
 	offered map[string]offer
 	logged  map[string]bool
 }
@@ -171,7 +177,7 @@ func (s *Server) awaitHelp(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		switch req := req.(type) {
 		case *mcp.ListToolsRequest, *mcp.ListPromptsRequest, *mcp.ListResourcesRequest:
-			s.settle(ctx)
+			s.awaitProbes(ctx)
 		case *mcp.CallToolRequest:
 			if req.Params == nil || !s.opts.Registry.Snapshot().Has(req.Params.Name) {
 				break
@@ -189,7 +195,7 @@ func (s *Server) awaitHelp(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
-func (s *Server) settle(ctx context.Context) *registry.Snapshot {
+func (s *Server) awaitProbes(ctx context.Context) *registry.Snapshot {
 	ctx, cancel := context.WithDeadline(ctx, s.listDeadline())
 	defer cancel()
 	return s.opts.Registry.Settled(ctx)

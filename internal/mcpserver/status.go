@@ -24,7 +24,7 @@ func (s *Server) addStatusTools() {
 		nil,
 		func(ctx context.Context, _ *mcp.CallToolRequest, _ struct{}) (*mcp.CallToolResult, error) {
 			s.opts.Registry.Refresh()
-			return reply(helpText(s.settle(ctx)), nil), nil
+			return reply(helpText(s.awaitProbes(ctx)), nil), nil
 		})
 }
 

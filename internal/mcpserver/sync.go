@@ -15,10 +15,13 @@ type offer [sha256.Size]byte
 // sync brings the tools, prompts and resources up to the registry's current snapshot, touching
 // only those that differ, so that clients are not told of changes they cannot see.
 func (s *Server) sync() *registry.Snapshot {
+	if snapshot := s.opts.Registry.Snapshot(); snapshot == s.synced.Load() {
+		return snapshot
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	snapshot := s.opts.Registry.Snapshot()
-	if snapshot == s.synced {
+	if snapshot == s.synced.Load() {
 		return snapshot
 	}
 	offered := make(map[string]offer, len(snapshot.Agents))
@@ -36,7 +39,8 @@ func (s *Server) sync() *registry.Snapshot {
 			s.withdrawPersona(name)
 		}
 	}
-	s.synced, s.offered = snapshot, offered
+	s.offered = offered
+	s.synced.Store(snapshot)
 	s.logProblems(snapshot)
 	return snapshot
 }

@@ -28,7 +28,8 @@ const (
 	sequence        // the character ends a control sequence and names its function
 )
 
-// scanner separates text from ECMA-48 escape codes, a character at a time.
+// scanner separates text from ECMA-48 escape codes, a character at a time. It is not
+// charmbracelet/x/ansi, whose width tables add over 30 ms to every start.
 type scanner struct {
 	state state
 	count int  // the first number of the current sequence

@@ -64,7 +64,7 @@ type (
 	}
 )
 
-func (q *qdrant) within(projects []string) *filter {
+func (q *qdrant) filterFor(projects []string) *filter {
 	must := []condition{{Key: "corpus", Match: match{[]string{q.corpus}}}}
 	if projects != nil {
 		must = append(must, condition{Key: "project", Match: match{projects}})
@@ -113,7 +113,7 @@ func (q *qdrant) count(ctx context.Context) (int, error) {
 	body := struct {
 		Filter *filter `json:"filter"`
 		Exact  bool    `json:"exact"`
-	}{q.within(nil), true}
+	}{q.filterFor(nil), true}
 	req := q.request(http.MethodPost, body, "points", "count")
 	points, err := result[struct{ Count int }](ctx, q, req)
 	if httpapi.HasStatus(err, http.StatusBadRequest) && q.indexPayload(ctx) == nil {
@@ -189,7 +189,7 @@ func (q *qdrant) remove(ctx context.Context, ids []string) error {
 }
 
 func (q *qdrant) clear(ctx context.Context) error {
-	return q.change(ctx, q.request(http.MethodPost, selector{Filter: q.within(nil)}, "points", "delete"))
+	return q.change(ctx, q.request(http.MethodPost, selector{Filter: q.filterFor(nil)}, "points", "delete"))
 }
 
 func (q *qdrant) nearest(ctx context.Context, to vector, projects []string, limit int) ([]Hit, error) {
@@ -198,7 +198,7 @@ func (q *qdrant) nearest(ctx context.Context, to vector, projects []string, limi
 		Filter      *filter `json:"filter"`
 		Limit       int     `json:"limit"`
 		WithPayload bool    `json:"with_payload"`
-	}{to, q.within(projects), limit, true}
+	}{to, q.filterFor(projects), limit, true}
 	type scored struct {
 		Score   float64
 		Payload payload

@@ -113,7 +113,7 @@ func survive(t *testing.T, start func(*testing.T, ...hostedtest.Seed) service, c
 	fake := start(t, seeds...)
 	fake.Source.Name = "team"
 	kb := serve(t, fake.Source)
-	fresh := knowledge.Wait{Fresh: true, Patient: true}
+	fresh := knowledge.Wait{Fresh: true, UntilDone: true}
 	if got := hostedtest.Must(kb.Sources(t.Context(), fresh))[0]; got.Items != items || got.Problem != "" {
 		t.Fatalf("at first the source is %+v", got)
 	}
@@ -154,7 +154,7 @@ func serve(t *testing.T, src config.Source) *knowledge.Service {
 
 func TestOnlyChangedBodiesAreFetchedAgain(t *testing.T) {
 	fake := hostedtest.NewGoogle(t, hostedtest.Seed{Title: "One", Content: "old"}, hostedtest.Seed{Title: "Two", Content: "old"})
-	kb, fresh := serve(t, fake.Source), knowledge.Wait{Fresh: true, Patient: true}
+	kb, fresh := serve(t, fake.Source), knowledge.Wait{Fresh: true, UntilDone: true}
 	hostedtest.Must(kb.Sources(t.Context(), fresh))
 	fake.Do(func() { fake.Files[1].Text, fake.Files[1].Modified = "Rewritten", "2030-06-01T00:00:00.000Z" })
 	hits := hostedtest.Must(kb.Find(t.Context(), knowledge.Query{Text: "rewritten", Wait: fresh})).Hits

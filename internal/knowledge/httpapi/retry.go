@@ -46,7 +46,7 @@ func (c *Client) retry(ctx context.Context, call call) (*Reply, error) {
 			return reply, nil
 		}
 		backoff := firstBackoff<<attempt/2 + rand.N(firstBackoff<<attempt/2)
-		failure := c.judge(call, reply, err, backoff)
+		failure := c.classify(call, reply, err, backoff)
 		if !failure.retry || attempt == maxRetries || time.Now().Add(failure.wait).After(giveUp) {
 			return nil, failure.err
 		}
@@ -62,9 +62,9 @@ type failure struct {
 	wait  time.Duration
 }
 
-// judge words a failed attempt and decides whether another is safe. A write is sent again only
+// classify words a failed attempt and decides whether another is safe. A write is sent again only
 // when the service has said that it did not perform it.
-func (c *Client) judge(call call, reply *Reply, sendErr error, backoff time.Duration) failure {
+func (c *Client) classify(call call, reply *Reply, sendErr error, backoff time.Duration) failure {
 	const unsure = "the write may or may not have been made, so look before you repeat it"
 	if sendErr != nil {
 		err := fmt.Errorf("no answer from %s at %s: %w", c.service.Name, c.service.Base.Host, sendErr)
