@@ -133,7 +133,8 @@ func (r *Recording) judge(result agent.Result) error {
 	if exited && f.Status == 0 {
 		f.Status = r.turn.provider.profile.ExitCauses[*result.ExitCode]
 	}
-	if exited && !r.Structured {
+	didNothing := !r.Structured || (result.Text == "" && r.Tools.Calls == 0)
+	if exited && didNothing {
 		r.rejected = r.rejectedFlags(result.Text)
 	}
 	return r.explain(what, f)

@@ -3,6 +3,7 @@ package providers
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -221,4 +222,24 @@ func TestACPDoesNotTakeABrokenPipeForTheAgentsAnswer(t *testing.T) {
 		t.Fatal("the link opened")
 	}
 	contains(t, outcomeOf(greeting.Result(new(2))).Failure.Message, "unknown option")
+}
+
+func TestAPanicWhileDecodingFailsOnlyItsTurn(t *testing.T) {
+	stream := streamAgent(func(p peer) { p.say(`{"type":"assistant","message":{"content":[{"type":"text","text":"boom"}]}}`) })
+	for cli, process := range map[string]func(peer, string){"claude": stream, "gemini": acpAgent(true, echoPrompt)} {
+		p := bind(t, cli, entry{}, Setting{})
+		link, _ := openLink(t, p, process)
+		ctx, stop := context.WithCancel(t.Context())
+		r := turnOf(t, p, request{Prompt: "hi"}).Record(Host{}, func(e agent.Event) {
+			if e.Kind == agent.KindText {
+				panic("a bug")
+			}
+		}, stop)
+		_ = link.Turn(ctx, r)
+		_, err := r.Result(nil)
+		contains(t, fmt.Sprint(err), "internal error", "a bug")
+		if ctx.Err() == nil {
+			t.Errorf("%s was not stopped", cli)
+		}
+	}
 }

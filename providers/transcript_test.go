@@ -3,6 +3,7 @@ package providers
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
@@ -199,4 +200,21 @@ func FuzzDecoders(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestCommandRules(t *testing.T) {
+	for line, want := range map[string]string{
+		"go test ./...":                       "[Bash(go test:*)]",
+		"cd sub && npm run build 2>&1 | tail": "[Bash(npm run:*) Bash(tail:*)]",
+		"python3 -m pytest -q":                "[Bash(python3 -m pytest:*)]",
+		"CI=1 make check":                     "[Bash(CI=1 make check:*)]",
+		"./lint.sh src/a.go":                  "[Bash(./lint.sh:*)]",
+		`git commit -m "a; b"`:                "[Bash(git commit:*)]",
+		"echo $(date) > a.txt":                "[]",
+		"":                                    "[]",
+	} {
+		if got := fmt.Sprint(commandRules(line)); got != want {
+			t.Errorf("%s: got %s, want %s", line, got, want)
+		}
+	}
 }

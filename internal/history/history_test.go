@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/secret"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
 )
 
@@ -99,5 +100,47 @@ func TestRecentHoldsARunningJobHoweverOld(t *testing.T) {
 	runs, err := log.Recent(t.Context(), 2)
 	if err != nil || len(runs) != 3 || runs[0].ID != "old" || runs[0].Duration < time.Minute || runs[1].ID != "c" {
 		t.Errorf("%+v, %v", runs, err)
+	}
+}
+
+func TestAKeyAcrossTwoPiecesIsMaskedAndRestored(t *testing.T) {
+	const key = "sk-0123456789abcdef"
+	log := newLog(t)
+	run := Run{ID: "run", Status: Done, Error: "bad " + key, Started: time.Now()}
+	run.Text = strings.Repeat("x", pieceSize-5) + key + "y"
+	if err := log.Save(t.Context(), run, EventChanges{}, secret.Values{key}); err != nil {
+		t.Fatal(err)
+	}
+	for reader, want := range map[*Log]string{log: key[2:] + "y bad " + key, New(log.db, log.project): strings.Repeat("*", len(key)-2) + "y bad ***"} {
+		got, err := reader.Get(t.Context(), "run", pieceSize-3, 100)
+		if err != nil || !strings.HasPrefix(got.Text+" "+got.Error, want) {
+			t.Errorf("got %q and %q, %v; want %q", got.Text, got.Error, err, want)
+		}
+	}
+}
+
+func TestConversationsCountTowardsTheCapAndRunningJobsStay(t *testing.T) {
+	log := newLog(t)
+	now := time.Now()
+	if err := log.Save(t.Context(), Run{ID: "going", Status: Running, Started: now.Add(-time.Hour)}, EventChanges{}, nil); err != nil {
+		t.Fatal(err)
+	}
+	save(t, log, "old", "", now.Add(-time.Hour))
+	save(t, New(log.db, "/other"), "other", "", now.Add(-time.Hour))
+	var left string
+	err := log.db.Transact(t.Context(), func(tx *sql.Tx) error {
+		for i, id := range []string{"older", "newer"} {
+			_, err := tx.Exec(`INSERT INTO conversations VALUES (?, ?, 'a', ?, 1, '', ?)`, id, log.project, now.UnixMilli()+int64(i), strings.Repeat("x", 6000))
+			if err != nil {
+				return err
+			}
+		}
+		if err := prune(tx, log.project, 0, bounds{runs: 100, bytes: 10_000}); err != nil {
+			return err
+		}
+		return tx.QueryRow(`SELECT group_concat(id, ' ' ORDER BY id) FROM (SELECT id FROM runs UNION SELECT id FROM conversations)`).Scan(&left)
+	})
+	if err != nil || left != "going newer other" {
+		t.Errorf("left: %s, %v", left, err)
 	}
 }

@@ -247,7 +247,7 @@ func (d *decoder) result(e event) {
 	stopReason := cmp.Or(e.StopReason, d.stopReason)
 	switch {
 	case e.IsError || strings.HasPrefix(e.Subtype, "error"):
-		text := cmp.Or(e.Result, string(e.Error), strings.Join(e.Errors, "; "), e.Subtype)
+		text := cmp.Or(e.Result, string(e.Error), strings.Join(e.Errors, "; "), strings.TrimPrefix(e.Subtype, "success"))
 		d.t.Fail(transcript.Fault{Status: e.APIStatus, Message: text})
 	case !slices.Contains([]string{"", "end_turn", "stop_sequence", "tool_use"}, stopReason):
 		d.t.Answer.SetFinal(e.Result)

@@ -66,3 +66,18 @@ func TestAnyInputGivesPlainText(t *testing.T) {
 		}
 	}
 }
+
+func TestLinesNeverSplitsACharacter(t *testing.T) {
+	raw := "short\n" + strings.Repeat("🙂語", maxRow) + "\nlast"
+	for _, size := range []int{1, 5, 4096, len(raw)} {
+		var got strings.Builder
+		lines := Lines{Emit: func(text string) { got.WriteString(AsWritten(text)) }}
+		for chunk := range slices.Chunk([]byte(raw), size) {
+			_, _ = lines.Write(chunk)
+		}
+		lines.Flush()
+		if got.String() != raw {
+			t.Errorf("in writes of %d, the text changed", size)
+		}
+	}
+}

@@ -1,0 +1,80 @@
+package e2e_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/harness"
+)
+
+// acpScript is an ACP agent. For a prompt it prints the file named by its argument, which ends with
+// a request for permission, and then says what the answer to that was.
+const acpScript = `while read -r line; do
+	id=${line#*'"id":'}; id=${id%%,*}
+	case $line in
+	*'"initialize"'*) echo '{"jsonrpc":"2.0","id":'$id',"result":{"protocolVersion":1}}' ;;
+	*'"session/new"'*) echo '{"jsonrpc":"2.0","id":'$id',"result":{"sessionId":"s"}}' ;;
+	*'"session/prompt"'*)
+		while read -r said; do printf '%s\n' "$said"; done <"$1"
+		read -r answer
+		case $answer in *'"yes"'*) text=approved ;; *) text=denied ;; esac
+		echo '{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"'$text'"}}}}'
+		echo '{"jsonrpc":"2.0","id":'$id',"result":{"stopReason":"end_turn"}}' ;;
+	esac
+done`
+
+// acpCall returns the lines of a call that is described by each of the updates, the last of which
+// is the request for permission.
+func acpCall(updates ...string) string {
+	var lines strings.Builder
+	for _, update := range updates[:len(updates)-1] {
+		fmt.Fprintf(&lines, `{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"tool_call_update","toolCallId":"c",%s}}}`+"\n", update)
+	}
+	fmt.Fprintf(&lines, `{"jsonrpc":"2.0","id":"q","method":"session/request_permission","params":{"sessionId":"s","toolCall":{"toolCallId":"c",%s},`+
+		`"options":[{"optionId":"yes","kind":"allow_once"},{"optionId":"no","kind":"reject_once"}]}}`+"\n", updates[len(updates)-1])
+	return lines.String()
+}
+
+func TestAnACPCallIsJudgedByAllThatItSaid(t *testing.T) {
+	p := newProject(t)
+	p.WriteFile(".git/config", "")
+	p.WriteFile("sub/a.txt", "")
+	for link, target := range map[string]string{"out": p.Home, "dangling": p.Home + "/new.txt", "settings": ".git/config", "inside": "sub"} {
+		if err := os.Symlink(target, p.Path(link)); err != nil {
+			t.Skip(err)
+		}
+	}
+	command := toJSON(t, []string{"sh", p.WriteFile(p.Home+"/agent.sh", acpScript), p.Home + "/call"})
+	tools(p, fmt.Sprintf(`{"alias": "editor", "providerType": "acp", "access": "edit", "command": %s}`, command),
+		fmt.Sprintf(`{"alias": "reader", "providerType": "acp", "command": %s}`, command))
+	s := p.Serve()
+
+	at := func(kind string, paths ...string) string {
+		return fmt.Sprintf(`"kind":%q,"locations":[{"path":"%s"}]`, kind, strings.Join(paths, `"},{"path":"`))
+	}
+	const byID = `"status":"pending"`
+	for _, c := range []struct {
+		agent, want string
+		updates     []string
+	}{
+		{"editor", "approved", []string{at("edit", "inside/new.txt", "b.txt"), byID}},
+		{"reader", "approved", []string{`"kind":"search","rawInput":{"pattern":"/api/users","path":"sub"}`}},
+		{"editor", "denied", []string{at("edit", "out/new.txt")}},
+		{"editor", "denied", []string{at("edit", "dangling")}},
+		{"editor", "denied", []string{at("edit", "settings")}},
+		{"editor", "denied", []string{at("edit", "out/../new.txt")}},
+		{"reader", "denied", []string{at("read", "out/agent.sh")}},
+		{"editor", "denied", []string{at("edit", "a", ".git/config"), byID}},
+		{"editor", "denied", []string{at("edit", "a"), at("edit", "../outside.txt"), byID}},
+		{"reader", "denied", []string{at("read", "a"), at("edit", "a")}},
+		{"editor", "denied", []string{at("move", "a") + `,"rawInput":{"source":"a","destination":"../b"}`}},
+		{"reader", "denied", []string{fmt.Sprintf(`"kind":"search","rawInput":{"pattern":"TODO","path":%q}`, p.Home)}},
+	} {
+		p.WriteFile(p.Home+"/call", acpCall(c.updates...))
+		result := s.Ask(c.agent, "Go")
+		equal(t, fmt.Sprint(c.agent, c.updates), []any{result.Answer, len(result.Denied) > 0}, []any{c.want, c.want == "denied"})
+	}
+	harness.Contains(t, s.Ask("reader", "Go").Text, "resourceDirs")
+}
