@@ -14,21 +14,24 @@ import (
 
 func statePath(p *harness.Project) string { return filepath.Join(p.State, "state.db") }
 
+// execute runs SQL on the state store.
+func execute(t *testing.T, p *harness.Project, statements string, values ...any) {
+	t.Helper()
+	db, err := sql.Open("sqlite", statePath(p)+"?_pragma=busy_timeout(10000)")
+	if err == nil {
+		defer db.Close()
+		_, err = db.Exec(statements, values...)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 // failWrites makes a kind of write to the state store fail, as on a full disk, until free is called.
 func failWrites(t *testing.T, p *harness.Project, write string) (free func()) {
 	t.Helper()
-	execute := func(statement string) {
-		db, err := sql.Open("sqlite", statePath(p)+"?_pragma=busy_timeout(10000)")
-		if err == nil {
-			defer db.Close()
-			_, err = db.Exec(statement)
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	execute(`CREATE TRIGGER disk_full BEFORE ` + write + ` BEGIN SELECT RAISE(ABORT, 'the disk is full'); END`)
-	return func() { execute(`DROP TRIGGER disk_full`) }
+	execute(t, p, `CREATE TRIGGER disk_full BEFORE `+write+` BEGIN SELECT RAISE(ABORT, 'the disk is full'); END`)
+	return func() { execute(t, p, `DROP TRIGGER disk_full`) }
 }
 
 func TestARunWhoseEndCannotBeWrittenGetsItsRealStatus(t *testing.T) {
