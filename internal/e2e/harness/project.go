@@ -26,6 +26,8 @@ const Patience = 3 * time.Minute
 const systemPrograms = "sh bash env git cat cp mv rm ls mkdir touch chmod echo printf sleep true false " +
 	"grep sed head tail wc sort tr find dirname basename readlink uname id ps pgrep which"
 
+const trustVariable = "AGENT_FACTORY_TRUST"
+
 // Project is a scratch world for the product. All its paths are absolute and free of symlinks.
 type Project struct {
 	Root  string // the project folder, and the working directory
@@ -70,6 +72,7 @@ func New(t testing.TB) *Project {
 		"XDG_STATE_HOME":      folder("home/.local/state"),
 		"LANG":                "C.UTF-8",
 		"GIT_CONFIG_NOSYSTEM": "1",
+		trustVariable:         "1",
 	}
 	p.State = filepath.Join(p.Env["XDG_STATE_HOME"], "agent-factory-mcp")
 	if race() {
@@ -82,6 +85,10 @@ func New(t testing.TB) *Project {
 	}
 	return p
 }
+
+// Distrust makes the project someone else's: from now on its files need approval, as they do for
+// users. Until then each process approves them as they are when it starts.
+func (p *Project) Distrust() { delete(p.Env, trustVariable) }
 
 // Link puts the program at path on the project's PATH.
 func (p *Project) Link(path string) {
