@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/google/shlex"
 
@@ -15,7 +16,18 @@ import (
 )
 
 // toolPolicy tells a transcript which of a turn's tool calls were refused, and what would allow them.
-type toolPolicy struct{ *Turn }
+type toolPolicy struct {
+	*Turn
+	// held returns the rules that the turn has taken from the CLI's own settings.
+	held func() []heldRule
+}
+
+func newToolPolicy(t *Turn, host Host) toolPolicy {
+	return toolPolicy{t, sync.OnceValue(func() []heldRule {
+		d, _ := t.Template().draft(host, false) // the advice is only less exact for an error
+		return d.held
+	})}
+}
 
 func (t toolPolicy) CommonName(name string) string { return t.provider.profile.toolOf(name) }
 
@@ -119,10 +131,29 @@ func (t toolPolicy) ruleRemedy(c agent.ToolCall) string {
 			rules = append(rules, rule.String())
 		}
 	}
-	if len(rules) > 0 {
+	files := strings.Join(t.ruleFiles(c.Tool), " or ")
+	switch {
+	case len(rules) > 0 && files != "":
+		return fmt.Sprintf("remove the deny rule %s from disallowedTools, or the one that covers it from %s", strings.Join(rules, " or "), files)
+	case len(rules) > 0:
 		return fmt.Sprintf("remove the deny rule %s from disallowedTools", strings.Join(rules, " or "))
+	case files != "":
+		return "remove the deny rule that covers it from " + files
 	}
 	return fmt.Sprintf("remove the deny rule that covers it from %s's own settings, the project's or yours", t.provider.name)
+}
+
+// ruleFiles returns the settings files that have a rule which may cover the tool.
+func (t toolPolicy) ruleFiles(tool string) []string {
+	var files []string
+	for _, rule := range t.held() {
+		bothRead := rule.tool == "Read" && agent.ReadsFiles(tool)
+		bothWrite := agent.LevelOf(rule.tool) == agent.Edit && agent.LevelOf(tool) == agent.Edit
+		if rule.tool == "" || rule.tool == tool || bothRead || bothWrite {
+			files = append(files, rule.file)
+		}
+	}
+	return unique(files)
 }
 
 // pathOf returns the absolute path that a file tool was called on, or "" if that is not known.

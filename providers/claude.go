@@ -16,6 +16,7 @@ func claudeDriver() driver {
 		check:           func(*Provider, *grant) error { return nil }, // the rules are claude's own
 		restrict:        restrictClaude,
 		commandPatterns: true,
+		runsHooks:       true,
 		newDecoder:      streamjson.NewDecoder,
 	}
 }
@@ -56,6 +57,9 @@ func restrictClaude(d *draft) error {
 	}
 	if len(denied) > 0 {
 		d.require(append([]string{"--disallowed-tools"}, denied...)...)
+	}
+	if err := d.claudeSettings(); err != nil {
+		return err
 	}
 	return d.claudeServers()
 }

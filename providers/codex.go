@@ -38,6 +38,9 @@ func checkCodex(p *Provider, r *grant) error {
 
 // restrictCodex picks a sandbox, which the operating system enforces.
 func restrictCodex(d *draft) error {
+	if err := d.loadCodexRules(); err != nil {
+		return err
+	}
 	switch d.rights.Level {
 	case agent.ReadOnly:
 		d.prefer("--sandbox", "read-only")

@@ -24,6 +24,8 @@ type driver struct {
 	restrictsByFile bool
 	// commandPatterns reports that the CLI can enforce a rule such as Bash(go test:*).
 	commandPatterns bool
+	// runsHooks reports that restrict passes on the hooks of an agent file.
+	runsHooks bool
 	// escape keeps the CLI from acting on part of a prompt.
 	escape func(text, dir string, host Host) string
 

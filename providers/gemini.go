@@ -38,8 +38,12 @@ func restrictGemini(d *draft) error {
 	} else {
 		d.prefer("--approval-mode", "default")
 	}
+	written, err := d.geminiWrittenPolicies()
+	if err != nil {
+		return err
+	}
 	if d.container {
-		return nil
+		return d.checkContainer()
 	}
 	var policy strings.Builder
 	add := func(decision string, priority int, match string) {
@@ -77,6 +81,10 @@ func restrictGemini(d *draft) error {
 		return fmt.Errorf("gemini would ignore its policy at %s because of the comma; set XDG_STATE_HOME to a folder without one", path)
 	}
 	d.require("--policy", path)
+	// gemini drops a whole file for one rule that it cannot read, so each stays in a file of its own.
+	for i, text := range written {
+		d.require("--policy", d.file(fmt.Sprintf("written-%d.toml", i), text))
+	}
 	return nil
 }
 

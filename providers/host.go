@@ -1,6 +1,14 @@
 package providers
 
-import "cmp"
+import (
+	"cmp"
+	"os"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
+)
+
+// maxSettings is the size past which a CLI's settings file is not read.
+const maxSettings = 4 << 20
 
 // Host is all that a plan knows of the machine. Its functions may be nil.
 type Host struct {
@@ -9,6 +17,9 @@ type Host struct {
 	// LookupEnv reads the environment that the CLI will have.
 	LookupEnv func(name string) (string, bool)
 	Exists    func(path string) bool
+	// ReadFile returns the text of a settings file, and ReadDir what a folder holds.
+	ReadFile func(path string) (string, error)
+	ReadDir  func(path string) ([]os.DirEntry, error)
 	// Withheld reports whether a process above this one has a variable that this one lacks.
 	Withheld func(name string) bool
 	// Port is a free one on loopback, and Password a new one, for a linked CLI that serves HTTP too.
@@ -16,6 +27,19 @@ type Host struct {
 	Password string
 	// Redact hides the secrets of MCP servers, for a plan that is only shown.
 	Redact bool
+}
+
+// LocalHost returns a host that sees this machine's files, for a CLI with the given environment.
+func LocalHost(lookupEnv func(name string) (string, bool)) Host {
+	return Host{
+		LookupEnv: lookupEnv,
+		Exists: func(path string) bool {
+			_, err := os.Lstat(path)
+			return err == nil
+		},
+		ReadFile: func(path string) (string, error) { return textfile.Read(path, maxSettings) },
+		ReadDir:  os.ReadDir,
+	}
 }
 
 func (h Host) lookupEnv(name string) (string, bool) {

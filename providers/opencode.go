@@ -17,9 +17,12 @@ import (
 )
 
 const (
-	// opencodeAgent is the agent that we define. Its permissions come after the user's, so they win.
+	// opencodeAgent is the agent that we define. Its permissions outrank the user's, so they restate
+	// what those deny.
 	opencodeAgent = "agent-factory"
 	opencodeUser  = "opencode"
+	// opencodeConfigVariable holds a config that outranks opencode's files.
+	opencodeConfigVariable = "OPENCODE_CONFIG_CONTENT"
 )
 
 func opencodeDriver() driver {
@@ -62,17 +65,20 @@ func (ps *permissions) set(key, action string, patterns ...permission) {
 
 // restrictOpencode defines an agent in the config that opencode reads from its environment.
 func restrictOpencode(d *draft) error {
+	granted, err := d.narrowByOpencodeSettings(d.opencodePermissions())
+	if err != nil {
+		return err
+	}
 	if d.container {
-		return nil
+		return d.checkContainer()
 	}
 	if password := d.host.Password; password != "" { // or any local program could use its server
 		d.Env["OPENCODE_SERVER_USERNAME"], d.Env["OPENCODE_SERVER_PASSWORD"] = opencodeUser, password
 	}
-	const variable = "OPENCODE_CONFIG_CONTENT"
 	settings := map[string]json.RawMessage{}
-	if inherited, _ := d.host.lookupEnv(variable); inherited != "" && !d.host.Redact {
+	if inherited, _ := d.host.lookupEnv(opencodeConfigVariable); inherited != "" && !d.host.Redact {
 		if err := json.Unmarshal([]byte(inherited), &settings); err != nil || settings == nil {
-			return fmt.Errorf("%s is not a plain JSON object, so the agent's permissions cannot be added to it", variable)
+			return fmt.Errorf("%s is not a plain JSON object, so the agent's permissions cannot be added to it", opencodeConfigVariable)
 		}
 	}
 	set := func(key string, value any) { settings[key] = json.RawMessage(encode(value)) }
@@ -82,7 +88,7 @@ func restrictOpencode(d *draft) error {
 		Permission permissions `json:"permission,omitempty"`
 		Disable    bool        `json:"disable,omitempty"`
 	}
-	ours := definition{Mode: "primary", Permission: d.opencodePermissions()}
+	ours := definition{Mode: "primary", Permission: granted}
 	if persona := d.values["personaFile"]; persona != "" && d.replacesPrompt {
 		ours.Prompt = "{file:" + filepath.ToSlash(persona) + "}"
 	} else if persona != "" {
@@ -100,7 +106,7 @@ func restrictOpencode(d *draft) error {
 	if len(own) > 0 {
 		set("mcp", opencodeServers(own))
 	}
-	d.Env[variable] = encode(settings)
+	d.Env[opencodeConfigVariable] = encode(settings)
 	return err
 }
 

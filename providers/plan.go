@@ -45,6 +45,8 @@ type draft struct {
 	dirs []string
 	// replacesPrompt reports that the persona takes the place of the CLI's system prompt.
 	replacesPrompt bool
+	// held records the rules that were taken from the CLI's own settings.
+	held []heldRule
 }
 
 // maxInlinePersona leaves room for the other arguments in Windows' 32,767 characters.
@@ -58,6 +60,14 @@ func (t *Turn) Plan(host Host) (Plan, error) { return t.plan(host, t.Route().Nee
 func (t *Turn) LinkPlan(host Host) (Plan, error) { return t.plan(host, true) }
 
 func (t *Turn) plan(host Host, linked bool) (Plan, error) {
+	d, err := t.draft(host, linked)
+	if err != nil {
+		return Plan{}, err
+	}
+	return d.Plan, checkArgs(d.Args, runtime.GOOS)
+}
+
+func (t *Turn) draft(host Host, linked bool) (*draft, error) {
 	p := t.provider
 	d := &draft{Provider: p, turn: t, req: t.req, host: host, rights: t.grant.Rights, dirs: slices.Clone(p.entry.ResourceDirs)}
 	d.Plan = Plan{Env: map[string]string{}, Files: map[string]string{}, Unset: clientMarkers(), ExitsUnflushed: p.profile.ExitsUnflushed}
@@ -65,16 +75,10 @@ func (t *Turn) plan(host Host, linked bool) (Plan, error) {
 		d.Env["PWD"] = t.req.Dir // some CLIs believe it over their real folder
 	}
 	d.values = map[string]string{"model": t.model}
-	var err error
 	if p.entry.ProviderType == config.ProviderAuto {
-		err = d.fromProfile(linked)
-	} else {
-		err = d.fromTemplate()
+		return d, d.fromProfile(linked)
 	}
-	if err != nil {
-		return Plan{}, err
-	}
-	return d.Plan, checkArgs(d.Args, runtime.GOOS)
+	return d, d.fromTemplate()
 }
 
 // profileFlags returns the flags that the profile passes for the turn, without the entry's own.

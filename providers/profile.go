@@ -42,6 +42,10 @@ type profile struct {
 	// Protected names the files and folders, in lower case, in which a project can make the CLI
 	// run a command. No editing agent may write them, whichever CLI it runs on.
 	Protected []string
+	// Rules names the files in which a person may have denied the CLI something, and that it would
+	// skip or outrank as we run it. User's are paths, with ${VAR} and ~; Project's lie below each
+	// folder from the project's root to the agent's. A last element such as *.toml matches many.
+	Rules struct{ User, Project []string }
 	// ExitsUnflushed reports that the CLI may exit before a pipe has taken all of its output.
 	ExitsUnflushed bool
 
@@ -64,6 +68,10 @@ type profile struct {
 		List []string
 		Get  string
 	}
+	// MaxTurns and Effort are the flags for those keys of an agent file. Efforts lists the values
+	// that Effort takes; without it, it takes any.
+	MaxTurns, Effort, Efforts []string
+
 	Resume []string
 	// UUIDSessions reports that the CLI takes any other id as a wish for a new conversation.
 	UUIDSessions bool

@@ -31,8 +31,8 @@ type Setting struct {
 	Protected []string
 	// Defaults holds the rendered defaultArgs, and Exposed the Names of the flags that callers may set.
 	Defaults, Exposed []agent.Flag
-	// Dir is the entry's folder in the user's own tree.
-	Dir string
+	// Root is the project's root, and Dir the entry's folder, both in the user's own tree.
+	Root, Dir string
 	// Help describes the installed CLI. It is nil if that is not known.
 	Help *helpparse.Help
 }
@@ -82,9 +82,13 @@ func Bind(e config.Entry, s Setting) (*Provider, error) {
 		name = cmp.Or(e.Profile, p.name)
 		err = fmt.Errorf("no built-in profile %q (there are %s)%s", name, strings.Join(Known(), ", "), suggest.DidYouMean(name, Known()))
 	}
+	if err == nil {
+		err = p.checkHooks()
+	}
 	if err != nil {
 		return nil, err
 	}
+	p.warnOfLimits()
 	return p, nil
 }
 
@@ -101,6 +105,7 @@ func (p *Provider) bindProfile(start []string) error {
 		return fmt.Errorf("remove %q from the end of the command; the %s profile adds it", start[len(start)-1], p.name)
 	}
 	p.takeArgs()
+	p.addLimits()
 	if !p.profile.ModelAliases && isModelAlias(p.model) {
 		if p.model != "inherit" {
 			p.warn("model %q is one of Claude's, so %s uses its own default", p.model, p.name)

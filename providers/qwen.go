@@ -31,6 +31,15 @@ func restrictQwen(d *draft) error {
 	for _, rule := range r.Deny {
 		excluded = append(excluded, d.qwenRules(rule)...)
 	}
+	written, err := d.listedDenials(false)
+	if err != nil {
+		return err
+	}
+	for _, rule := range written {
+		// qwen cuts the flag's values at commas, so a wildcard stands in for them.
+		rule.Pattern = commaOrChoice().ReplaceAllString(rule.Pattern, "*")
+		excluded = append(excluded, rule.String())
+	}
 	if r.GrantsAll("Bash") {
 		d.prefer("--approval-mode", "yolo")
 	} else {
@@ -69,6 +78,8 @@ func restrictQwen(d *draft) error {
 	d.switchQwenHooksOff()
 	return d.qwenServers()
 }
+
+var commaOrChoice = lazyRegexp(`\{[^{}]*,[^{}]*\}|,`)
 
 // switchQwenHooksOff keeps a project's hooks from running commands for an agent that could not.
 // Only system settings outrank the project's, and they switch the user's own hooks off too.

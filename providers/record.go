@@ -34,7 +34,7 @@ func (t *Turn) Record(host Host, emit func(agent.Event), stop func()) *Recording
 		Stop:       stop,
 		Hopeless:   t.hopeless,
 		OnStderr:   t.provider.profile.noticeRetries,
-		Tools:      toolPolicy{t},
+		Tools:      newToolPolicy(t, host),
 		Earlier:    t.earlier,
 	})
 	return r

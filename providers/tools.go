@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,6 +39,10 @@ func currentName(name string) string {
 	return ""
 }
 
+// commonName returns today's common name of a tool that is named in Claude's way or the CLI's own,
+// or "" for one that we do not know.
+func (p *profile) commonName(name string) string { return cmp.Or(currentName(name), p.toolOf(name)) }
+
 // parseRules reads tool names, Claude's or the CLI's own. It returns the unknown ones apart.
 func (p *profile) parseRules(names []string) (rules, unknown []agent.Rule) {
 	for _, written := range names {
@@ -46,10 +51,7 @@ func (p *profile) parseRules(names []string) (rules, unknown []agent.Rule) {
 		if pattern == "*" {
 			pattern = ""
 		}
-		tool := currentName(name)
-		if tool == "" {
-			tool = p.toolOf(name)
-		}
+		tool := p.commonName(name)
 		switch r := (agent.Rule{Tool: tool, Pattern: pattern}); {
 		case tool == "" && name != "":
 			unknown = append(unknown, agent.Rule{Tool: name, Pattern: pattern})

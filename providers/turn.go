@@ -104,6 +104,8 @@ func (t *Turn) keepsWarm() bool {
 	switch {
 	case p.entry.Warm != nil && !*p.entry.Warm, p.container, p.entry.Worktree:
 		return false
+	case len(p.entry.Hooks) > 0:
+		return false // some would run while the process is readied, with no call made
 	case mode.RetriesInSilence && len(p.entry.Fallback) > 0:
 		return false // the fallback would wait for minutes
 	case len(agent.Servers(t.grant.Allow)) > 0:

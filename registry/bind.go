@@ -11,6 +11,7 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cliargs"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/environ"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/plain"
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 )
@@ -87,7 +88,7 @@ func (b *builder) bindProvider(a *Agent, e config.Entry, help *helpparse.Help) {
 	}
 	setting := providers.Setting{
 		DefaultAccess: b.opts.Access, MaxAccess: b.opts.MaxAccess, Protected: b.protected,
-		Defaults: providerFlags(policy.Defaults), Dir: a.Dir, Help: help,
+		Defaults: providerFlags(policy.Defaults), Root: b.opts.Root, Dir: a.Dir, Help: help,
 	}
 	for _, flag := range policy.Exposed {
 		setting.Exposed = append(setting.Exposed, agent.Flag{Names: flag.Names})
@@ -101,6 +102,12 @@ func (b *builder) bindProvider(a *Agent, e config.Entry, help *helpparse.Help) {
 	a.Params = cliargs.Params(policy.Exposed, agentArguments()...)
 	a.warn(policy.Warnings...)
 	a.warn(provider.Warnings()...)
+	// Each call reads the settings again, so the agent is served, and works once they are mended.
+	env, _ := e.Environ(b.opts.Env) // an entry whose env fails is not bound
+	host := providers.LocalHost(func(name string) (string, bool) { return environ.Lookup(env, name) })
+	if err := provider.CheckSettings(host); err != nil {
+		a.warn(err.Error())
+	}
 	if a.Description == "" {
 		a.Description = fmt.Sprintf("Gives a task to %s and returns its answer.", cmp.Or(e.Alias, a.Command()))
 	}
@@ -110,7 +117,7 @@ func (b *builder) bindTool(a *Agent, sub []string, help *helpparse.Help) {
 	e := a.Entry
 	if keys := setKeys(map[string]bool{
 		"access": e.Access != "" && e.Access != agent.Full, "allowedTools": e.AllowedTools != nil,
-		"disallowedTools": len(e.DisallowedTools) > 0, "isolation": e.Worktree,
+		"disallowedTools": len(e.DisallowedTools) > 0, "isolation": e.Worktree, "hooks": slices.ContainsFunc(e.Hooks, config.Hook.Blocks),
 	}); keys != "" {
 		a.fail(`%s cannot be enforced on an ordinary program; remove it, and narrow the tool with "subcommands" and "expose"`, keys)
 		return
@@ -122,6 +129,7 @@ func (b *builder) bindTool(a *Agent, sub []string, help *helpparse.Help) {
 	if keys := setKeys(map[string]bool{
 		"systemPrompt": e.SystemPrompt != "", "resourceDirs": len(e.ResourceDirs) > 0, "mcpConfig": e.MCPServers != nil,
 		"resumeSession": e.ResumeSession > 0, "fallback": len(e.Fallback) > 0, "warm": e.Warm != nil, "context": e.Context != nil,
+		"maxTurns": e.MaxTurns > 0, "effort": e.Effort != "", "hooks": len(e.Hooks) > 0,
 	}); keys != "" {
 		a.warn(keys + " has no effect on an ordinary program")
 	}

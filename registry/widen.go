@@ -37,6 +37,8 @@ var entryRules = map[string]rule{
 	"ReplacePrompt": harmless,
 	"Model":         harmless,
 	"Timeout":       harmless,
+	"MaxTurns":      harmless,
+	"Effort":        harmless,
 	"ResumeSession": harmless,
 	"Fallback":      harmless, // a fallback with more access is skipped
 	"Warm":          harmless,
@@ -51,6 +53,7 @@ var entryRules = map[string]rule{
 	"Args":         {"args", anyChange},
 	"DefaultArgs":  {"defaultArgs", anyChange},
 	"Env":          {"env", anyChange},
+	"Hooks":        {"hooks", anyChange},
 	"MCPServers":   {"mcpConfig", anyChange},
 
 	"SystemPrompt":     {"systemPrompt", change.unwrapsProgram},

@@ -66,6 +66,8 @@ func (c *checker) agent(text, defaultCommand string) (Entry, bool) {
 	if len(e.ResourceDirs) > 0 {
 		e.SystemPrompt = strings.ReplaceAll(e.SystemPrompt, "[resource_dir]", strings.Join(e.ResourceDirs, ", "))
 	}
+	c.readSubagentKeys(&e, fields)
+	e.Problems = c.sorted()
 	return e, true
 }
 

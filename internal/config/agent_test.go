@@ -61,6 +61,7 @@ func TestSampleAgents(t *testing.T) {
 		Alias: "allotment-planning-and-crop-rotation-four-year-bed-layout-assistant", AllowedTools: []string{"Read", "Write"},
 		Description:  "Plans vegetable beds.\nNote: beans follow cabbages.",
 		SystemPrompt: "Start each plan with a header like this:\n\n---\nname: north-bed\n---",
+		Hooks:        []Hook{{Event: "PreToolUse", Matcher: "Write", Handlers: []HookHandler{{Type: "command", Command: "echo planning"}}}},
 	}}
 	for i := range want {
 		want[i].Command, want[i].ReplacePrompt = []string{"claude"}, true

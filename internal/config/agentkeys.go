@@ -33,7 +33,7 @@ func matters(key string) bool {
 
 // isDecoration reports whether a key is one that agent collections add for their own catalogues.
 func isDecoration(key string) bool {
-	return slices.Contains([]string{"color", "emoji", "category", "tags", "version", "author", "hooks", "skills"}, suggest.Fold(key))
+	return slices.Contains([]string{"color", "emoji", "category", "tags", "version", "author"}, suggest.Fold(key))
 }
 
 // nearRestriction returns the restriction that an unknown key was probably meant to be, or "".
@@ -68,8 +68,10 @@ func asksReadOnly(f *field) bool {
 func (c *checker) unknownField(f *field) {
 	folded := suggest.Fold(f.key)
 	switch {
-	case folded == "readonly" || folded == "permissionmode" || isDecoration(f.key):
+	case folded == "readonly" || folded == "permissionmode" || isDecoration(f.key) || isSubagentKey(f.key):
 		checkSwallowed(f, c.warn)
+	case namesBlockingEvent(f):
+		c.fail(f.line, `%q looks like a hook, which would be ignored there; indent each event under "hooks"`, f.key)
 	case folded == "optional":
 		c.fail(f.line, `put each key under "optional:" on a line of its own`)
 	case nearRestriction(f.key) != "":
@@ -79,7 +81,7 @@ func (c *checker) unknownField(f *field) {
 	case strings.HasSuffix(folded, "tools") || strings.HasPrefix(folded, "sandbox"):
 		c.warn(f.line, `%q is ignored; limit the agent with "access", "tools" or "disallowed-tools"`, f.key)
 	default:
-		known := append(sortedKeys(entrySchema().Properties), "name", "agent-name", "prompt-type", "optional")
+		known := append(sortedKeys(entrySchema().Properties), "name", "agent-name", "prompt-type", "optional", "maxTurns", "effort", "skills", "hooks")
 		if hint := suggest.DidYouMean(f.key, known); hint != "" {
 			c.warn(f.line, "unknown key %q is ignored%s", f.key, hint)
 			checkSwallowed(f, c.fail)

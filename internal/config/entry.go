@@ -57,6 +57,11 @@ type Entry struct {
 	MCPConfig  string
 	MCPServers map[string]MCPServer
 
+	// MaxTurns, Effort and Hooks are keys of Claude Code's, which only an agent file has.
+	MaxTurns int
+	Effort   string
+	Hooks    []Hook
+
 	// ResumeSession is how many exchanges one conversation lasts by default; zero means one.
 	ResumeSession int
 	Fallback      []string

@@ -85,11 +85,11 @@ func (f *field) endsAt(next *field, inExample bool) bool {
 		return false
 	case next.indent > f.indent:
 		// A stray space must not turn a restriction into part of the value above it.
-		return !f.unfinished && matters(next.key)
+		return !f.unfinished && (matters(next.key) || (next.key == "hooks" && next.isEmpty()))
 	case prose && next.key == "Context", prose && (next.key == "user" || next.key == "assistant"):
 		return false
 	case prose && unicode.IsUpper(rune(next.key[0])):
-		return matters(next.key) || isDecoration(next.key)
+		return matters(next.key) || isDecoration(next.key) || isReadSubagentKey(next.key)
 	default:
 		return true
 	}

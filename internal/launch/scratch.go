@@ -21,18 +21,13 @@ var owner = sync.OnceValue(func() string { return hex.EncodeToString([]byte(proc
 
 // host describes the machine to a plan, with a scratch folder that does not exist yet.
 func (l *Launcher) host(c Call) providers.Host {
-	return providers.Host{
-		Scratch:   filepath.Join(l.scratchRoot, owner()+"-"+rand.Text()[:10]),
-		LookupEnv: func(name string) (string, bool) { return lookup(l.inherited(c.Turn.Request().Env), name) },
-		Withheld: func(name string) bool {
-			value, _ := proc.InheritedEnv(name)
-			return value != "" && os.Getenv(name) == ""
-		},
-		Exists: func(path string) bool {
-			_, err := os.Lstat(path)
-			return err == nil
-		},
+	host := providers.LocalHost(func(name string) (string, bool) { return lookup(l.inherited(c.Turn.Request().Env), name) })
+	host.Scratch = filepath.Join(l.scratchRoot, owner()+"-"+rand.Text()[:10])
+	host.Withheld = func(name string) bool {
+		value, _ := proc.InheritedEnv(name)
+		return value != "" && os.Getenv(name) == ""
 	}
+	return host
 }
 
 // writeFiles writes a plan's files for the user's eyes only, and returns the way to remove them.
