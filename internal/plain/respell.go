@@ -192,7 +192,7 @@ func (r *respeller) set(flag cliargs.Flag, name string, value any) {
 	case string:
 		value = []any{earlier, value}
 	case []any:
-		value = append(earlier, value)
+		value = slices.Concat(earlier, []any{value})
 	}
 	r.call.Flags[name] = value
 }
