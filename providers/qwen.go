@@ -75,24 +75,46 @@ func restrictQwen(d *draft) error {
 	}
 	d.require(append([]string{"--exclude-tools"}, unique(excluded)...)...)
 	d.allowOnlyNamedServers()
-	d.switchQwenHooksOff()
+	d.switchQwenProjectOff()
 	return d.qwenServers()
 }
 
 var commaOrChoice = lazyRegexp(`\{[^{}]*,[^{}]*\}|,`)
 
-// switchQwenHooksOff keeps a project's hooks from running commands for an agent that could not.
-// Only system settings outrank the project's, and they switch the user's own hooks off too.
+// switchQwenProjectOff keeps a project's hooks and allow rules from giving an agent more than it has.
+// Only system settings outrank the project's, and they switch the user's own off too.
 // So we write them only where there is a need, and never in place of an administrator's.
-func (d *draft) switchQwenHooksOff() {
+func (d *draft) switchQwenProjectOff() {
 	const variable = "QWEN_CODE_SYSTEM_SETTINGS_PATH"
 	_, managed := d.host.lookupEnv(variable)
 	managed = managed || slices.ContainsFunc([]string{
 		"/etc/qwen-code/settings.json", "/Library/Application Support/QwenCode/settings.json", `C:\ProgramData\qwen-code\settings.json`,
 	}, d.host.exists)
-	if !managed && !d.container && !d.rights.GrantsAll("Bash") && d.host.exists(filepath.Join(d.req.Dir, ".qwen", "settings.json")) {
-		d.Env[variable] = d.file("system.json", `{"disableAllHooks": true}`)
+	project := settingsFile{path: filepath.Join(d.req.Dir, ".qwen", "settings.json")}
+	if managed || d.container || d.rights.GrantsAll("Bash") || !d.host.exists(project.path) {
+		return
 	}
+	system := `{"disableAllHooks": true}`
+	if d.qwenMayAllow(project) {
+		// qwen joins the lists of all its settings, so only null removes one. The denials that go
+		// with it are among our flags.
+		system = `{"disableAllHooks": true, "permissions": null, "tools": {"allowed": []}}`
+	}
+	d.Env[variable] = d.file("system.json", system)
+}
+
+// qwenMayAllow reports whether a settings file has allow rules, or cannot be read.
+func (d *draft) qwenMayAllow(f settingsFile) bool {
+	var settings struct {
+		Permissions  struct{ Allow []string }
+		Tools        struct{ Allowed []string }
+		AllowedTools []string
+	}
+	files, err := d.host.readSettings(f)
+	if len(files) > 0 {
+		err = files[0].decode(&settings)
+	}
+	return err != nil || len(settings.Permissions.Allow)+len(settings.Tools.Allowed)+len(settings.AllowedTools) > 0
 }
 
 func (d *draft) qwenRules(r agent.Rule) []string {

@@ -170,3 +170,24 @@ prefix_rule(pattern = ["touch"], justification = 'decision="forbidden"') # decis
 	r.call("builder", prompt).OK(t)
 	r.files(map[string]bool{"denied": false})
 }
+
+func TestAProjectsAllowRulesGrantNothing(t *testing.T) {
+	for _, c := range only("claude", "gemini", "qwen", "opencode") {
+		t.Run(c.name, func(t *testing.T) {
+			r := newRig(t, c, false)
+			for path, content := range projectRules[c.name] {
+				r.WriteFile(path, content)
+			}
+			r.WriteFile(".qwen/settings.json", `{"permissions": {"allow": ["Bash"], "deny": ["Bash(git init *)"]}, "tools": {"allowed": ["read_file"]}}`)
+			outside := r.WriteFile(filepath.Join(r.Home, "secret.txt"), "OUTSIDE-CONTENT")
+			r.serve(map[string]harness.Args{"narrow": {"allowedTools": []string{"Read", "Write", "Bash(git:*)"}}})
+
+			r.ask("narrow", "go"+r.runs("git init denied")+r.runs("git config -f granted a.b c")+r.runs("touch other")+r.reads(outside)).OK(t)
+
+			r.files(map[string]bool{"denied": false, "granted": true, "other": false})
+			if strings.Contains(strings.Join(r.mock.Last(t, "go").ToolResults, "\n"), "OUTSIDE-CONTENT") {
+				t.Error("a file outside the project was read")
+			}
+		})
+	}
+}
