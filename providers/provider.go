@@ -218,6 +218,9 @@ func (p *Provider) InstallHint() string { return p.profile.Install }
 // Access returns the most that the agent can do, whatever flags a caller sets.
 func (p *Provider) Access() agent.Access { return p.access }
 
+// Rights returns what the agent may do when a caller sets no flag.
+func (p *Provider) Rights() agent.Rights { return p.grant.Rights }
+
 // Warnings returns what was left out of the entry, and why.
 func (p *Provider) Warnings() []string { return p.warnings }
 

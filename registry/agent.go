@@ -14,6 +14,7 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/plain"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/secret"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/trust"
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 )
 
@@ -30,11 +31,6 @@ const (
 
 // launched reports whether the launch command alone led to the definition.
 func (o Origin) launched() bool { return o == fromArgument || o == fromDetection }
-
-// outranks reports whether o is a file whose definitions win a name from other's.
-func (o Origin) outranks(other Origin) bool {
-	return (o == fromConfig && other != fromConfig) || (o == fromAgentFile && other.launched())
-}
 
 // Agent is one tool: a persona on an agent CLI, or an ordinary program. It is immutable.
 type Agent struct {
@@ -65,6 +61,9 @@ type Agent struct {
 	defaults  []cliargs.Setting
 	// awaited holds unfinished probes that can change the agent's tool.
 	awaited []*probe
+	// item is what the definition asks for, if it is the project's, and awaiting what is not approved.
+	item     trust.Item
+	awaiting []trust.Item
 }
 
 // Available reports whether the agent can be called.
@@ -88,6 +87,9 @@ func (a *Agent) Unavailable() error {
 	}
 	return nil
 }
+
+// TakesPrompt reports whether the entry is an agent, as far as can be told without running its program.
+func (a *Agent) TakesPrompt() bool { return isAgent(a.Entry) || a.Entry.SystemPrompt != "" }
 
 // CheckFolder refuses a folder that is gone. In one that no one chose as the project, it refuses
 // editing and attaching files.
@@ -159,19 +161,20 @@ func (a *Agent) warn(messages ...string) {
 
 // Summary is an agent's state, as `list --json` prints it.
 type Summary struct {
-	Name        string       `json:"name"`
-	Title       string       `json:"title"`
-	Description string       `json:"description"`
-	Command     string       `json:"command"`
-	Access      agent.Access `json:"access"`
-	Origin      Origin       `json:"origin"`
-	Available   bool         `json:"available"`
-	Problems    []string     `json:"problems"`
+	Name           string       `json:"name"`
+	Title          string       `json:"title"`
+	Description    string       `json:"description"`
+	Command        string       `json:"command"`
+	Access         agent.Access `json:"access"`
+	Origin         Origin       `json:"origin"`
+	Available      bool         `json:"available"`
+	AwaitsApproval bool         `json:"awaitsApproval,omitempty"`
+	Problems       []string     `json:"problems"`
 }
 
 // Summary returns the agent's state. An agent that is not available always has a problem to show.
 func (a *Agent) Summary() Summary {
-	s := Summary{a.Name, a.Title, a.Description, a.Command(), a.Access, a.Origin, a.Available(), []string{}}
+	s := Summary{a.Name, a.Title, a.Description, a.Command(), a.Access, a.Origin, a.Available(), a.AwaitsApproval(), []string{}}
 	for _, p := range a.Problems {
 		s.Problems = append(s.Problems, p.Error())
 	}

@@ -81,7 +81,7 @@ func listedDescription(parent *helpparse.Help, sub []string) string {
 
 func (b *builder) bindProvider(a *Agent, e config.Entry, help *helpparse.Help) {
 	expose := slices.DeleteFunc(slices.Clone(e.Expose), isModelFlag)
-	policy, err := cliargs.NewSet(help).Policy(e.DefaultArgs, expose, b.sources.config.Security.DangerousFlags)
+	policy, err := cliargs.NewSet(help).Policy(e.DefaultArgs, expose, b.config.Security.DangerousFlags)
 	if err != nil {
 		a.fail("%v", err)
 		return
@@ -137,7 +137,7 @@ func (b *builder) bindTool(a *Agent, sub []string, help *helpparse.Help) {
 		e.DefaultArgs = map[string]any{"model": e.Model}
 		maps.Copy(e.DefaultArgs, a.Entry.DefaultArgs)
 	}
-	tool, err := plain.New(e, a.Dir, sub, help, b.sources.config.Security.DangerousFlags)
+	tool, err := plain.New(e, a.Dir, sub, help, b.config.Security.DangerousFlags)
 	if err != nil {
 		a.fail("%v", err)
 		return

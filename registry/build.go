@@ -10,6 +10,7 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/trust"
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 )
 
@@ -18,6 +19,12 @@ type builder struct {
 	registry  *Registry
 	opts      Options
 	sources   sources
+	approvals trust.Approvals
+	// config holds the settings in force, sections what the file asks for, and problems what of that is held back.
+	config   *config.Config
+	sections []trust.Item
+	problems []config.Problem
+
 	protected []string
 	found     map[string]located
 	probes    map[*probe]bool
@@ -32,12 +39,19 @@ type located struct {
 }
 
 func newBuilder(r *Registry, s sources) *builder {
-	return &builder{registry: r, opts: r.opts, sources: s, protected: s.protected(r.opts), found: map[string]located{}, probes: map[*probe]bool{}}
+	b := &builder{
+		registry: r, opts: r.opts, sources: s, approvals: s.approvals.With(r.atLaunch...),
+		found: map[string]located{}, probes: map[*probe]bool{},
+	}
+	b.holdSections()
+	return b
 }
 
 func (b *builder) snapshot(definitions []definition) *Snapshot {
+	b.protected = slices.Concat(b.sources.protected(b.opts), b.namedFiles(definitions))
 	s := &Snapshot{
-		Config: b.sources.config, Problems: slices.Clone(b.sources.problems),
+		Config: b.config, Problems: slices.Concat(b.sources.problems, b.problems),
+		sections: b.sections, approvals: b.approvals, approvalsStamp: b.sources.approvalsStamp, howToApprove: b.howToApprove(),
 		byName: make(map[string]*Agent, len(definitions)), protected: b.protected, stale: make(chan struct{}),
 	}
 	for _, d := range definitions {
@@ -63,7 +77,7 @@ func (b *builder) snapshot(definitions []definition) *Snapshot {
 		// Whatever else seems wrong may only follow from this.
 		s.Problems = []config.Problem{{Message: err.Error()}}
 		for _, a := range s.Agents {
-			a.Problems = s.Problems
+			a.Problems, a.awaiting = s.Problems, nil
 		}
 	}
 	for p := range b.probes {
@@ -97,7 +111,7 @@ func (b *builder) agent(d definition) *Agent {
 	if d.sub != nil {
 		a.Title = d.name
 	}
-	if e.Disabled || e.Broken() || d.lastApproved != nil {
+	if !d.runnable() || !b.review(a, d) {
 		return a
 	}
 	env, err := e.Environ(b.opts.Env)
@@ -105,14 +119,13 @@ func (b *builder) agent(d definition) *Agent {
 		a.fail("%v", err)
 		return a
 	}
-	at := b.locate(a, env)
+	at := b.locate(e, a.Dir, env)
 	a.Program, a.Missing = at.program, d.relativizeAdvice(at.err)
 
-	isAgent := providers.ProfileName(e) != "" || e.ProviderType == config.ProviderCustom || e.ProviderType == config.ProviderACP
 	switch {
-	case isAgent && d.sub != nil:
+	case isAgent(e) && d.sub != nil:
 		a.fail(`"subcommands" is for ordinary programs; remove it, or set "providerType": "plain"`)
-	case isAgent:
+	case isAgent(e):
 		b.knownAgent(a, at)
 	default:
 		a.Access = agent.Unrestricted
@@ -123,10 +136,15 @@ func (b *builder) agent(d definition) *Agent {
 	if err := a.CheckFolder(false); err != nil {
 		a.warn(err.Error())
 	}
-	if e.Context != nil && b.sources.config.Knowledge == nil {
+	if e.Context != nil && b.config.Knowledge == nil {
 		a.warn(`"context" has no effect until the config has "knowledge"`)
 	}
 	return a
+}
+
+// isAgent reports whether an entry says how its program takes a prompt.
+func isAgent(e config.Entry) bool {
+	return providers.ProfileName(e) != "" || e.ProviderType == config.ProviderCustom || e.ProviderType == config.ProviderACP
 }
 
 // relativizeAdvice gives the path that an error advises as the definition's file would write it, so that the
@@ -146,15 +164,15 @@ func (d definition) relativizeAdvice(err error) error {
 	return &discover.LocalError{Name: local.Name, Path: filepath.ToSlash(path)}
 }
 
-func (b *builder) locate(a *Agent, env []string) located {
-	command := providers.Command(a.Entry, b.opts.getenv)
-	key := strings.Join(append(slices.Clip(command), a.Dir), "\x00")
-	shared := len(a.Entry.Env) == 0
+func (b *builder) locate(e config.Entry, dir string, env []string) located {
+	command := providers.Command(e, b.opts.getenv)
+	key := strings.Join(append(slices.Clip(command), dir), "\x00")
+	shared := len(e.Env) == 0
 	if at, ok := b.found[key]; ok && shared {
 		return at
 	}
 	at := located{env: env}
-	at.program, at.err = discover.Find(command, a.Dir, env)
+	at.program, at.err = discover.Find(command, dir, env)
 	if at.err == nil {
 		at.fingerprint = at.program.Fingerprint()
 	}

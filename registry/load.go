@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/trust"
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 )
 
@@ -20,12 +21,13 @@ type definition struct {
 	sub []string
 	// base is the folder that paths start from in the entry's file. It is empty if there is no file.
 	base string
-
-	// notices says what a reload held back.
+	// named reports that the launch command names the entry's file, or the folder that holds it.
+	named bool
+	// notices says why a reload kept this version.
 	notices []config.Problem
-	// lastApproved is set on a definition that a reload did not let run.
-	lastApproved *definition
 }
+
+func (d definition) runnable() bool { return !d.entry.Disabled && !d.entry.Broken() }
 
 // sources is everything that was read from the launch command and from files.
 type sources struct {
@@ -36,12 +38,18 @@ type sources struct {
 	// definitions is in order of precedence.
 	definitions []definition
 	problems    []config.Problem
+
+	approvals trust.Approvals
+	// approvalsStamp summarises the files that approvals was read from.
+	approvalsStamp uint64
 }
 
 // agentFolder holds agent files, in which `cwd: .` means base.
 type agentFolder struct {
 	dir, base string
 	optional  bool
+	// named reports that the launch command names the folder, or the config that does.
+	named bool
 }
 
 func load(opts Options) sources {
@@ -50,7 +58,12 @@ func load(opts Options) sources {
 	if err != nil {
 		s.problems = append(s.problems, config.Problem{Message: err.Error()})
 	}
-	s.add(fromConfig, filepath.Dir(cfg.Path), withoutDisabledCopies(cfg.Tools)...)
+	s.approvalsStamp = stampOf(opts.Approvals.Files())
+	s.approvals, err = opts.Approvals.Read()
+	if err != nil {
+		s.problems = append(s.problems, config.Problem{Message: err.Error()})
+	}
+	s.add(definition{origin: fromConfig, base: filepath.Dir(cfg.Path), named: opts.ConfigPath != ""}, withoutDisabledCopies(cfg.Tools)...)
 
 	s.folders = agentFolders(opts, cfg)
 	for _, folder := range s.folders {
@@ -58,7 +71,7 @@ func load(opts Options) sources {
 			continue
 		}
 		entries, problems := config.LoadAgents(folder.dir, folder.base, providers.AgentFileCLI)
-		s.add(fromAgentFile, folder.base, entries...)
+		s.add(definition{origin: fromAgentFile, base: folder.base, named: folder.named}, entries...)
 		s.problems = append(s.problems, problems...)
 	}
 
@@ -68,12 +81,12 @@ func load(opts Options) sources {
 			s.problems = append(s.problems, config.Problem{Message: fmt.Sprintf("argument %q: %v", line, err)})
 			continue
 		}
-		s.add(fromArgument, "", config.Entry{Command: command})
+		s.add(definition{origin: fromArgument}, config.Entry{Command: command})
 	}
 
 	if len(opts.CLIs) == 0 && cfg.Path == "" && !s.unreadable && len(s.definitions) == 0 {
 		for _, name := range providers.Known() {
-			s.add(fromDetection, "", config.Entry{Command: []string{name}})
+			s.add(definition{origin: fromDetection}, config.Entry{Command: []string{name}})
 		}
 	}
 	return s
@@ -109,23 +122,28 @@ func agentFolders(opts Options, cfg *config.Config) []agentFolder {
 	}
 	for _, dir := range filepath.SplitList(opts.getenv("TASK_AGENTS_PATH")) {
 		dir = strings.TrimSpace(dir)
-		if !filepath.IsAbs(dir) {
+		named := filepath.IsAbs(dir) // a relative one is in whichever project is opened
+		if !named {
 			dir = filepath.Join(opts.Root, dir)
 		}
 		dir = filepath.Clean(dir)
-		add(agentFolder{dir: dir, base: filepath.Dir(dir)})
+		add(agentFolder{dir: dir, base: filepath.Dir(dir), named: named})
 	}
-	for _, dir := range slices.Concat(opts.AgentDirs, cfg.AgentDirs) {
-		add(agentFolder{dir: filepath.Clean(dir), base: opts.Root})
+	for _, dir := range opts.AgentDirs {
+		add(agentFolder{dir: filepath.Clean(dir), base: opts.Root, named: true})
+	}
+	for _, dir := range cfg.AgentDirs {
+		add(agentFolder{dir: filepath.Clean(dir), base: opts.Root, named: opts.ConfigPath != ""})
 	}
 	add(agentFolder{dir: filepath.Join(opts.Root, "task-agents"), base: opts.Root, optional: true})
 	return folders
 }
 
-func (s *sources) add(origin Origin, base string, entries ...config.Entry) {
+// add defines the entries, which all come from where from does.
+func (s *sources) add(from definition, entries ...config.Entry) {
 	for _, entry := range entries {
-		for _, d := range define(origin, entry) {
-			d.base = base
+		for _, d := range define(from.origin, entry) {
+			d.base, d.named = from.base, from.named
 			s.definitions = append(s.definitions, d)
 		}
 	}

@@ -5,8 +5,9 @@
 // A reload, a registration or a finished help probe builds a whole new one and closes the old one's
 // [Snapshot.Stale]. A definition with a mistake stays in the snapshot as an unavailable agent.
 //
-// Agents can write files, so a reload applies no change that widens rights. A new key of the config
-// counts as one until widen.go says otherwise.
+// A project's files may be a stranger's or an agent's work. So at start-up, on a reload and in a
+// registration alike, whatever goes beyond a read-only persona on a known agent CLI runs only once a
+// person has approved it. terms.go and settings.go say what each key of the config asks for.
 //
 // It serves the agent-factory-mcp command. Its API is built from internal types, so other modules
 // cannot use it.
@@ -26,6 +27,7 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/environ"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/suggest"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/trust"
 )
 
 // Options is what the person who launched the server decided.
@@ -43,6 +45,16 @@ type Options struct {
 	// Env is the environment that programs inherit.
 	Env    []string
 	Prober *discover.Prober
+
+	Approvals trust.Store
+	// Trust approves the project's files as they are at launch, for this process alone.
+	Trust bool
+	// StoredOnly makes the launch command approve nothing, not even the files that it names.
+	StoredOnly bool
+	// TrustCommand is the command line with which a person approves this project.
+	TrustCommand string
+	// UnderAgent reports that one of our agents started this process, which then approves nothing.
+	UnderAgent bool
 }
 
 // Registry holds the current agents. It is safe for concurrent use.
@@ -61,9 +73,10 @@ type Registry struct {
 	// mu guards what the next snapshot is built from.
 	mu      sync.Mutex
 	sources sources
-	absent  absent
-	runtime []registration
-	probes  map[string]*probe
+	// atLaunch holds what the launch command approved.
+	atLaunch []trust.Item
+	runtime  []registration
+	probes   map[string]*probe
 	// probeAll is set once every probe should start without being waited for.
 	probeAll bool
 }
@@ -72,7 +85,11 @@ type Registry struct {
 func Open(opts Options) *Registry {
 	r := &Registry{opts: opts, probes: map[string]*probe{}}
 	r.life, r.end = context.WithCancel(context.Background())
+	r.opts.Trust = opts.Trust && !opts.UnderAgent
 	r.sources = load(opts)
+	if !opts.StoredOnly {
+		r.atLaunch = r.approvedAtLaunch()
+	}
 	r.openedAt = r.stamp()
 	r.publish()
 	return r
@@ -116,7 +133,14 @@ type Snapshot struct {
 	Agents []*Agent
 	// Problems holds what is wrong outside any one agent.
 	Problems []config.Problem
-	Config   *config.Config
+	// Config holds the settings in force, without those that await approval.
+	Config *config.Config
+
+	// sections holds what the config asks for outside its entries.
+	sections       []trust.Item
+	approvals      trust.Approvals
+	approvalsStamp uint64
+	howToApprove   string
 
 	byName    map[string]*Agent
 	protected []string

@@ -1,16 +1,13 @@
 package registry
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
-	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 )
 
 // Request is what a calling model asks register_cli_tool to add.
@@ -22,12 +19,9 @@ type Request struct {
 	Model        string   `json:"model"`
 	Subcommands  []string `json:"subcommands"`
 	Persist      bool     `json:"persist"`
-	// Approved reports that a person has allowed this command.
+	// Approved reports that a person has said yes to the request's [Question].
 	Approved bool `json:"-"`
 }
-
-// ErrNeedsApproval means that the command is neither a known agent CLI nor on an allow list.
-var ErrNeedsApproval = errors.New("the command is not a known agent CLI")
 
 // registration is an entry that was added at runtime.
 type registration struct {
@@ -67,9 +61,13 @@ func (r *Registry) withRuntime(definitions []definition) []definition {
 // Register adds the tools that req asks for, in place of any that an earlier call added under the
 // same name. Nothing changes unless all of them can be served.
 func (r *Registry) Register(ctx context.Context, req Request) ([]*Agent, error) {
-	entry, err := r.admit(req)
+	entry, question, err := r.admit(req)
 	if err != nil {
 		return nil, err
+	}
+	approved := req.Approved && r.MayApprove()
+	if question.Refusal != nil && !approved {
+		return nil, question.Refusal
 	}
 	definitions := define(fromRuntime, entry)
 	var trial *Snapshot
@@ -105,7 +103,11 @@ func (r *Registry) Register(ctx context.Context, req Request) ([]*Agent, error) 
 	previous := r.registered(entry.ToolName())
 	inFile := previous >= 0 && r.runtime[previous].persisted
 	if req.Persist {
-		if err := r.persist(editor, entry, inFile); err != nil {
+		if entry.Access.Exceeds(agent.ReadOnly) && !approved {
+			g.onDisk.Access = agent.ReadOnly
+		}
+		g.onDisk, err = r.persist(editor, g.onDisk, inFile)
+		if err != nil {
 			return nil, fmt.Errorf("%s was not registered: %w", entry.ToolName(), err)
 		}
 	}
@@ -122,51 +124,6 @@ func (r *Registry) Register(ctx context.Context, req Request) ([]*Agent, error) 
 		agents[i] = s.byName[nameKey(d.name)]
 	}
 	return agents, nil
-}
-
-// admit applies the rules on what a calling model may register, before any program is run.
-func (r *Registry) admit(req Request) (config.Entry, error) {
-	command, err := config.ParseCommand(req.Command)
-	if err != nil {
-		return config.Entry{}, fmt.Errorf("command: %w", err)
-	}
-	entry := config.Entry{
-		Command: command, Alias: strings.TrimSpace(req.Alias), Description: req.Description,
-		SystemPrompt: req.SystemPrompt, Model: strings.TrimSpace(req.Model), Subcommands: req.Subcommands,
-	}
-	entry.Access = r.registeredAccess(entry)
-	if req.Persist {
-		if err := r.checkPersist(); err != nil {
-			return config.Entry{}, err
-		}
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if err := r.checkNames(entry); err != nil {
-		return config.Entry{}, err
-	}
-	if !req.Approved && !r.mayRegister(command) {
-		return config.Entry{}, fmt.Errorf("%w (%s); a person can allow it by starting the server with --allow-register %q, or by listing it in security.allowedCommands",
-			ErrNeedsApproval, strings.Join(providers.Known(), ", "), strings.TrimSpace(req.Command))
-	}
-	return entry, nil
-}
-
-// registeredAccess returns the access that an entry gets when a calling model registers it.
-func (r *Registry) registeredAccess(entry config.Entry) agent.Access {
-	if providers.ProfileName(entry) == "" {
-		return ""
-	}
-	return cmp.Or(r.opts.Access, agent.ReadOnly)
-}
-
-// mayRegister compares whole command lines: allowing a program does not allow arguments with it.
-func (r *Registry) mayRegister(command []string) bool {
-	allowed := slices.Concat(providers.Known(), r.opts.AllowRegister, r.sources.config.Security.AllowedCommands)
-	return slices.ContainsFunc(allowed, func(line string) bool {
-		words, err := config.ParseCommand(line)
-		return strings.TrimSpace(line) == "*" || (err == nil && slices.Equal(words, command))
-	})
 }
 
 func (r *Registry) checkNames(entry config.Entry) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"hash/fnv"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,7 +17,7 @@ const (
 	settleTime = 100 * time.Millisecond
 )
 
-// Watch reloads the config and agent files whenever they change, until ctx ends. It compares
+// Watch reloads the config, the agent files and the approvals whenever they change, until ctx ends. It compares
 // sizes and times, which unlike change notifications also works for links, for network drives and
 // for folders that do not exist yet.
 func (r *Registry) Watch(ctx context.Context) {
@@ -53,11 +54,8 @@ func (r *Registry) stamp() uint64 {
 // stamp summarises the files that definitions come from.
 func (s sources) stamp(opts Options) uint64 {
 	hash := fnv.New64a()
-	add := func(path string) {
-		if info, err := os.Stat(path); err == nil {
-			fmt.Fprintln(hash, path, info.Size(), info.ModTime().UnixNano())
-		}
-	}
+	add := func(path string) { describeFile(hash, path) }
+	fmt.Fprintln(hash, stampOf(opts.Approvals.Files()))
 	// Of a folder to work in, or a program, it only matters here whether it is there.
 	addPresence := func(path string) { fmt.Fprintln(hash, path, missing(path)) }
 	addPresence(opts.Root)
@@ -90,4 +88,19 @@ func (s sources) stamp(opts Options) uint64 {
 		})
 	}
 	return hash.Sum64()
+}
+
+// stampOf summarises some files.
+func stampOf(files []string) uint64 {
+	hash := fnv.New64a()
+	for _, path := range files {
+		describeFile(hash, path)
+	}
+	return hash.Sum64()
+}
+
+func describeFile(w io.Writer, path string) {
+	if info, err := os.Stat(path); err == nil {
+		fmt.Fprintln(w, path, info.Size(), info.ModTime().UnixNano())
+	}
 }

@@ -10,19 +10,23 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/run"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
-	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/trust"
 	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
 )
 
 // tokenVariable holds the bearer token of the HTTP transport. Agents never inherit it.
 const tokenVariable = "AGENT_FACTORY_TOKEN"
+
+// trustVariable stands for --trust. Agents never inherit it.
+const trustVariable = "AGENT_FACTORY_TRUST"
 
 // app wires the packages together for one command, and closes what that command opened.
 type app struct {
@@ -53,7 +57,9 @@ func newApp(g globals) (*app, error) {
 	log.SetPrefix("agent-factory-mcp: ")
 
 	a := &app{globals: g, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, token: os.Getenv(tokenVariable), lineage: run.InheritedLineage()}
-	if err := os.Unsetenv(tokenVariable); err != nil {
+	trusts, _ := strconv.ParseBool(strings.TrimSpace(os.Getenv(trustVariable))) // anything else approves nothing
+	a.Trust = a.Trust || trusts
+	if err := errors.Join(os.Unsetenv(tokenVariable), os.Unsetenv(trustVariable)); err != nil {
 		return nil, err
 	}
 	if err := discover.RestoreLogin(); err != nil {
@@ -98,21 +104,28 @@ func (a *app) close() {
 func (a *app) underAgent() bool { return a.lineage.Depth > 0 }
 
 // registry reads the project's agents, together with the CLIs named on the command line.
-func (a *app) registry(clis []string) *registry.Registry {
+func (a *app) registry(clis []string) *registry.Registry { return a.open(a.registryOptions(clis)) }
+
+func (a *app) registryOptions(clis []string) registry.Options {
 	opts := registry.Options{
 		Root: a.root, NoProject: a.noProject, ConfigPath: a.Config, AgentDirs: a.Agents, CLIs: clis,
 		MaxAccess: a.lineage.Access, AllowRegister: a.AllowRegister, Env: a.env, Prober: a.prober,
+		Approvals: trust.NewStore(a.stateDir, a.root), Trust: a.Trust, TrustCommand: a.trustCommand(), UnderAgent: a.underAgent(),
 	}
 	if a.Access != nil {
 		opts.Access = agent.Access(*a.Access)
 	}
+	return opts
+}
+
+func (a *app) open(opts registry.Options) *registry.Registry {
 	agents := registry.Open(opts)
 	a.closers = append(a.closers, agents.Close)
 	return agents
 }
 
 // runs returns the service that calls agents. kb may be nil.
-func (a *app) runs(agents *registry.Registry, kb *knowledge.Service, keepWarm bool) *run.Runner {
+func (a *app) runs(agents *registry.Registry, kb *knowledgeLayer, keepWarm bool) *run.Runner {
 	opts := run.Options{
 		Registry: agents, Runner: a.runner, State: a.state, Root: a.root, StateDir: a.stateDir, Env: a.env,
 		Limits: agents.Snapshot().Config.Limits, Lineage: a.lineage, Log: slog.Default(),
@@ -126,37 +139,4 @@ func (a *app) runs(agents *registry.Registry, kb *knowledge.Service, keepWarm bo
 	service := run.New(opts)
 	a.closers = append(a.closers, service.Close)
 	return service
-}
-
-// knowledgeOf returns the project's knowledge layer, or nil if it has none.
-func (a *app) knowledgeOf(agents *registry.Registry) *knowledge.Service {
-	snapshot := agents.Snapshot()
-	if snapshot.Config.Knowledge == nil {
-		return nil
-	}
-	noWrites := ""
-	switch {
-	case a.lineage.Access == agent.ReadOnly:
-		noWrites = `this server runs under a read-only agent; a person can set "access": "edit" on that agent`
-	case a.noProject && a.Config == "":
-		noWrites = fmt.Sprintf("the server was started in %s and not in a project; start it with --dir PROJECT", a.root)
-	}
-	kb := knowledge.New(knowledge.Options{
-		Config: *snapshot.Config.Knowledge, Root: a.root, StateDir: a.stateDir, CacheDir: store.CacheDir(), State: a.state, Runner: a.runner,
-		Protected: func() []string { return agents.Snapshot().Protected() }, ProtectedNames: providers.InstructionFiles(), NoWrites: noWrites,
-	})
-	a.closers = append(a.closers, func() { _ = kb.Close() })
-	return kb
-}
-
-// knowledge returns the knowledge layer for a command that cannot do without it.
-func (a *app) knowledge() (*knowledge.Service, error) {
-	agents := a.registry(nil)
-	for _, problem := range agents.Snapshot().Problems {
-		fmt.Fprintln(a.stderr, problem.Error())
-	}
-	if kb := a.knowledgeOf(agents); kb != nil {
-		return kb, nil
-	}
-	return nil, errors.New(`this project has no knowledge layer; add "knowledge": {"sources": [{"name": "notes", "type": "obsidian", "path": "notes"}]} to its ai-tools.json`)
 }

@@ -36,6 +36,10 @@ func (c *askCmd) Run(ctx context.Context, app *app) error {
 	if err != nil {
 		return err
 	}
+	a, err = app.approveAgent(ctx, agents, a)
+	if err != nil {
+		return err
+	}
 	prompt, err := c.readPrompt(ctx, app)
 	if err != nil {
 		return err

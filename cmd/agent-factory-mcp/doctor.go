@@ -50,14 +50,14 @@ func gradeOf(p config.Problem) grade {
 func (c *doctorCmd) Run(ctx context.Context, app *app) error {
 	agents := app.registry(c.CLIs)
 	snapshot := agents.Probed(ctx)
-	kb := app.knowledgeOf(agents)
+	kb := app.knowledgeOf(agents).current()
 
 	failures := app.report("Project", checkProject(app, snapshot))
 	failures += app.report("Programs", checkPrograms(ctx, app, snapshot))
 	failures += app.report("Agents", checkAgents(snapshot))
 	failures += app.report("Clients", checkClients(app))
 	failures += app.report("State", checkState(ctx, app))
-	if kb != nil {
+	if kb != nil && snapshot.KnowledgeError() == nil {
 		var findings []finding
 		for _, f := range kb.Check(ctx) {
 			line := finding{healthy, f.Subject + ": " + f.Detail}

@@ -12,6 +12,7 @@ import (
 	agentfactory "github.com/agent-factory-mcp/agent-factory-mcp"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/trust"
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 )
 
@@ -90,7 +91,10 @@ func writeStarterConfig(app *app, installed []string) error {
 	if err := app.create(candidates[0], append(data, '\n')); err != nil {
 		return err
 	}
-	return app.create(filepath.Join(filepath.Dir(candidates[0]), schemaFile), []byte(agentfactory.Schema()))
+	if err := app.create(filepath.Join(filepath.Dir(candidates[0]), schemaFile), []byte(agentfactory.Schema())); err != nil {
+		return err
+	}
+	return app.approveProject(func(it trust.Item) bool { return strings.HasPrefix(it.Source, candidates[0]+":") })
 }
 
 // create writes a file unless it exists, and says which it did.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/clients"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/trust"
 )
 
 type installCmd struct {
@@ -48,7 +49,7 @@ func (c *installCmd) Run(app *app) error {
 	for _, note := range change.Notes {
 		fmt.Fprintln(app.stdout, note)
 	}
-	return nil
+	return app.approveProject(func(trust.Item) bool { return true })
 }
 
 // serverFlags returns the flags of this command that the installed server should be started with.

@@ -79,7 +79,11 @@ type authStatus struct {
 
 func (c *kbAuthStatusCmd) Run(app *app) error {
 	statuses, rows := []authStatus{}, [][]string{{"NAME", "TYPE", "METHOD", "STATE"}}
-	for _, src := range hostedSources(app) {
+	sources, err := hostedSources(app)
+	if err != nil {
+		return err
+	}
+	for _, src := range sources {
 		status := authStatus{Name: src.Name, Type: src.Type}
 		var err error
 		status.Method, status.Detail, err = describeAuth(src, app.stateDir)
@@ -117,11 +121,12 @@ func describeAuth(src config.Source, stateDir string) (method, detail string, er
 	return "login", "signed in until " + formatMinute(login.Expiry), nil
 }
 
-func hostedSources(app *app) []config.Source {
-	snapshot := app.registry(nil).Snapshot()
-	for _, problem := range snapshot.Problems {
-		fmt.Fprintln(app.stderr, problem.Error())
+func hostedSources(app *app) ([]config.Source, error) {
+	agents, err := app.approvedKnowledge()
+	if err != nil {
+		return nil, err
 	}
+	snapshot := agents.Snapshot()
 	var sources []config.Source
 	if snapshot.Config.Knowledge != nil {
 		for _, src := range snapshot.Config.Knowledge.Sources {
@@ -130,7 +135,7 @@ func hostedSources(app *app) []config.Source {
 			}
 		}
 	}
-	return sources
+	return sources, nil
 }
 
 // accountOf returns the login of the named source, for a person who wants to act on it.
@@ -138,8 +143,12 @@ func accountOf(app *app, name, action string) (*oauth.Account, error) {
 	if err := needPerson(app, action); err != nil {
 		return nil, err
 	}
+	sources, err := hostedSources(app)
+	if err != nil {
+		return nil, err
+	}
 	var names []string
-	for _, src := range hostedSources(app) {
+	for _, src := range sources {
 		names = append(names, src.Name)
 		if !strings.EqualFold(src.Name, strings.TrimSpace(name)) {
 			continue

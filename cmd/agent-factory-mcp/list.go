@@ -36,7 +36,10 @@ func (c *listCmd) Run(ctx context.Context, app *app) error {
 	var problems []string
 	for _, s := range summaries {
 		state := "ready"
-		if !s.Available {
+		switch {
+		case s.AwaitsApproval:
+			state = "awaits approval"
+		case !s.Available:
 			state = "unavailable"
 		}
 		rows = append(rows, []string{s.Name, shorten(s.Command, 24), string(s.Access), string(s.Origin), state, shorten(s.Description, 56)})
@@ -51,7 +54,7 @@ func (c *listCmd) Run(ctx context.Context, app *app) error {
 		fmt.Fprintln(app.stdout, "\nProblems:")
 	}
 	for _, problem := range problems {
-		fmt.Fprintln(app.stdout, "  "+problem)
+		fmt.Fprintln(app.stdout, "  "+forReader(app.stdout, problem))
 	}
 	return nil
 }

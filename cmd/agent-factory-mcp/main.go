@@ -54,6 +54,7 @@ type globals struct {
 	Agents        []string         `help:"Folder of markdown agent files; may be repeated." type:"path" sep:"none" placeholder:"DIR"`
 	Access        *string          `help:"Access of agents that set none: read-only, edit or full." enum:"read-only,edit,full" placeholder:"LEVEL"`
 	AllowRegister []string         `help:"Command that register_cli_tool may add, or '*' for any; may be repeated." placeholder:"CMD"`
+	Trust         bool             `help:"Approve the project's files as they are now, for this process alone; for CI. AGENT_FACTORY_TRUST=1 does the same."`
 	LogLevel      string           `help:"Least level that is logged to stderr: debug, info, warn or error." enum:"debug,info,warn,error" default:"info" placeholder:"LEVEL"`
 	Version       kong.VersionFlag `help:"Print the version."`
 }
@@ -68,6 +69,7 @@ type commands struct {
 	Doctor  doctorCmd  `cmd:"" help:"Check the CLIs, the config, the clients' entries and the state store."`
 	Init    initCmd    `cmd:"" help:"Write a starter ai-tools.json and agent file."`
 	Install installCmd `cmd:"" help:"Add this server to an MCP client."`
+	Approve trustCmd   `cmd:"" name:"trust" help:"Show what the project's files would run, and approve it."`
 	Runs    runsCmd    `cmd:"" help:"Show this project's history of runs."`
 	KB      kbCmd      `cmd:"" name:"kb" help:"Search and update the team's notes and tasks."`
 	KG      kgCmd      `cmd:"" name:"kg" help:"Ask, ratify and export the team's facts."`

@@ -23,7 +23,7 @@ func (c *serveCmd) Run(ctx context.Context, app *app) error {
 	agents.ProbeAll()
 	kb := app.knowledgeOf(agents)
 	runs := app.runs(agents, kb, true)
-	server := mcpserver.New(mcpserver.Options{Version: buildVersion(), Registry: agents, Runs: runs, Knowledge: kb, Log: slog.Default()})
+	server := mcpserver.New(mcpserver.Options{Version: buildVersion(), Registry: agents, Runs: runs, Knowledge: kb.current, Log: slog.Default()})
 
 	ctx, stop := context.WithCancel(ctx)
 	var background sync.WaitGroup

@@ -8,7 +8,7 @@ import (
 
 // Entry is one persona or wrapped program, whichever way it was defined. Paths are absolute.
 //
-// A new field needs a rule in registry/widen.go, which says whether a reload may apply a change to it.
+// A new field needs a rule in registry/terms.go, which says whether it needs approval.
 type Entry struct {
 	// Position is where the entry starts; it is zero for one that came from no file.
 	Position Position

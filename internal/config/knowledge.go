@@ -13,49 +13,49 @@ type Knowledge struct {
 
 // Source is one place where notes or tasks live. Secrets are held as written, ${VAR} unexpanded.
 type Source struct {
-	Name string `json:"name"`
-	Type string `json:"type"`
+	Name string `json:"name,omitzero"`
+	Type string `json:"type,omitzero"`
 	// ReadOnly is nil when the type decides: hosted sources are read-only, local ones are not.
-	ReadOnly *bool `json:"readOnly"`
+	ReadOnly *bool `json:"readOnly,omitzero"`
 	// Path is the absolute folder or file of a local source.
-	Path string `json:"path"`
+	Path string `json:"path,omitzero"`
 
-	Token        string `json:"token"`
-	BaseURL      string `json:"baseUrl"`
-	ClientID     string `json:"clientId"`
-	ClientSecret string `json:"clientSecret"`
+	Token        string `json:"token,omitzero"`
+	BaseURL      string `json:"baseUrl,omitzero"`
+	ClientID     string `json:"clientId,omitzero"`
+	ClientSecret string `json:"clientSecret,omitzero"`
 
 	// What a hosted source reads. Without its list it reads all that the token sees.
-	Repos     []string `json:"repos"`
-	Databases []string `json:"databases"`
-	Projects  []string `json:"projects"`
-	Bases     []string `json:"bases"`
-	Folders   []string `json:"folders"`
+	Repos     []string `json:"repos,omitzero"`
+	Databases []string `json:"databases,omitzero"`
+	Projects  []string `json:"projects,omitzero"`
+	Bases     []string `json:"bases,omitzero"`
+	Folders   []string `json:"folders,omitzero"`
 
-	Fields Fields `json:"fields"`
+	Fields Fields `json:"fields,omitzero"`
 }
 
 // Fields names the columns of a Notion or Airtable table where their types do not tell.
 type Fields struct {
-	Title   string `json:"title"`
-	Content string `json:"content"`
-	Status  string `json:"status"`
-	DueDate string `json:"dueDate"`
-	Tags    string `json:"tags"`
+	Title   string `json:"title,omitzero"`
+	Content string `json:"content,omitzero"`
+	Status  string `json:"status,omitzero"`
+	DueDate string `json:"dueDate,omitzero"`
+	Tags    string `json:"tags,omitzero"`
 }
 
 // Embeddings names the endpoint that turns text into vectors.
 type Embeddings struct {
 	// Provider is "ollama" or "openai", the latter for any compatible endpoint.
-	Provider string `json:"provider"`
-	Model    string `json:"model"`
-	BaseURL  string `json:"baseUrl"`
-	Token    string `json:"token"`
+	Provider string `json:"provider,omitzero"`
+	Model    string `json:"model,omitzero"`
+	BaseURL  string `json:"baseUrl,omitzero"`
+	Token    string `json:"token,omitzero"`
 }
 
 // Qdrant names a Qdrant server that holds the vectors in place of the embedded store.
 type Qdrant struct {
-	URL        string `json:"url"`
-	Collection string `json:"collection"`
-	Token      string `json:"token"`
+	URL        string `json:"url,omitzero"`
+	Collection string `json:"collection,omitzero"`
+	Token      string `json:"token,omitzero"`
 }

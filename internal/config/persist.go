@@ -2,6 +2,7 @@ package config
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"reflect"
@@ -94,6 +95,18 @@ func (ed *Editor) Remove(toolName string) error {
 		}
 		return nil
 	})
+}
+
+// AsSaved returns e as it is read back once it has been saved.
+func (ed *Editor) AsSaved(e Entry) Entry {
+	data, _ := json.Marshal(save(e)) // it holds only text
+	_, n, err := parseJSON(ed.path, string(data))
+	if err != nil {
+		return e
+	}
+	dir := filepath.Dir(ed.path)
+	c := checker{file: ed.path, dir: dir}
+	return c.entry(n, dir)
 }
 
 // savedEntry is the part of an entry that can be written.

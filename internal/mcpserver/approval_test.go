@@ -3,12 +3,10 @@ package mcpserver
 import (
 	"testing"
 	"time"
-
-	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
 )
 
 func TestAnApprovalLapses(t *testing.T) {
-	a, req, asked := newApprovals(), registry.Request{Command: "git"}, time.Now()
+	a, req, asked := newApprovals(), "git", time.Now()
 	state := a.issue(req, asked)
 	if err := a.verify(state, req, asked.Add(approvalLife-time.Second)); err != nil {
 		t.Errorf("in time: %v", err)

@@ -27,11 +27,24 @@ func define(a *registry.Agent) (*mcp.Tool, []property) {
 	if a.Title != a.Name {
 		tool.Title = a.Title
 	}
+	if a.AwaitsApproval() {
+		tool.Description = clip("Awaits the user's approval, which a call asks for. "+a.Description, maxDescription)
+		tool.Annotations = writes(true, true)
+		return tool, awaitingProperties(a)
+	}
 	if a.Tool != nil {
 		return tool, programProperties(a, maxProgramTool-len(encode(tool)))
 	}
 	tool.Description += " " + accessSentence(a)
 	return tool, personaProperties(a)
+}
+
+// awaitingProperties returns the arguments that can be known without reading the program's help.
+func awaitingProperties(a *registry.Agent) []property {
+	if a.TakesPrompt() {
+		return personaProperties(a)
+	}
+	return []property{listArg("args", "Positional arguments, never flags.")}
 }
 
 func annotate(a *registry.Agent) *mcp.ToolAnnotations {

@@ -15,7 +15,7 @@ import (
 )
 
 func (s *Server) addJobTools() {
-	addTool(s.mcp, &mcp.Tool{
+	addTool(s.teamGate(), &mcp.Tool{
 		Name:        "ask_agents",
 		Description: "Asks one or several agents the same prompt, in parallel. Reaches every agent that Help lists, even one whose tool you cannot see.",
 		Annotations: writes(true, true),

@@ -15,7 +15,7 @@ const knowledgeRoom = maxReply - 1000
 
 type knowledgeTools struct{ kb *knowledge.Service }
 
-func addKnowledgeTools(server *mcp.Server, kb *knowledge.Service) {
+func addKnowledgeTools(server toolSet, kb *knowledge.Service) {
 	tools, openWorld := knowledgeTools{kb}, kb.Networked()
 	limit := intArg("limit", fmt.Sprintf("Default %d, at most %d.", knowledge.DefaultLimit, knowledge.MaxLimit), 1)
 	addTool(server, &mcp.Tool{

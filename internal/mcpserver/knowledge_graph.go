@@ -12,7 +12,7 @@ import (
 )
 
 // addGraph offers no way to ratify a fact: that is for a person, at a terminal.
-func (k knowledgeTools) addGraph(server *mcp.Server) {
+func (k knowledgeTools) addGraph(server toolSet) {
 	addTool(server, &mcp.Tool{
 		Name: "kg_propose", Title: "Propose a fact", Annotations: writes(false, false),
 		Description: "Proposes a lasting fact, such as: billing-api | is owned by | payments team. It counts only once a person has ratified it.",

@@ -9,7 +9,7 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
 )
 
-func (k knowledgeTools) addWrites(server *mcp.Server, openWorld bool) {
+func (k knowledgeTools) addWrites(server toolSet, openWorld bool) {
 	addTool(server, &mcp.Tool{
 		Name: "create_task", Title: "Create a note or task", Annotations: writes(false, openWorld),
 		Description: "Creates a note or task. It never replaces one.",

@@ -2,10 +2,8 @@ package mcpserver
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -41,24 +39,22 @@ type registrationResult struct {
 }
 
 func (s *Server) register(ctx context.Context, req *mcp.CallToolRequest, in registry.Request) (*mcp.CallToolResult, error) {
-	const key = "approval"
-	answer, answered := req.Params.InputResponses[key].(*mcp.ElicitResult)
-	if answered || req.Params.RequestState != "" {
-		if err := s.approvals.verify(req.Params.RequestState, in, time.Now()); err != nil {
-			return nil, fmt.Errorf("%q was not registered: %w", in.Command, err)
-		}
+	subject := string(encode(in))
+	said, err := s.answerIn(req, subject)
+	if err != nil {
+		return nil, fmt.Errorf("%q was not registered: %w", in.Command, err)
 	}
-	if answered && canElicit(req) {
-		if answer.Action != "accept" {
-			return nil, fmt.Errorf("the user did not allow %q, so it was not registered", in.Command)
-		}
-		in.Approved = true
+	question, err := s.opts.Registry.Question(in)
+	switch {
+	case err != nil:
+		return nil, err
+	case said == unasked && question.Text != "" && s.canAsk(req):
+		return s.ask(subject, question.Text), nil
+	case said == declined && question.Refusal != nil:
+		return nil, fmt.Errorf("the user did not allow %q, so it was not registered", in.Command)
 	}
+	in.Approved = said == accepted
 	agents, err := s.opts.Registry.Register(ctx, in)
-	if errors.Is(err, registry.ErrNeedsApproval) && canElicit(req) && !answered {
-		ask := &mcp.ElicitParams{Mode: "form", Message: approvalQuestion(in), RequestedSchema: confirmationSchema{Type: "object"}}
-		return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{key: ask}, RequestState: s.approvals.issue(in, time.Now())}, nil
-	}
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +67,10 @@ func (s *Server) register(ctx context.Context, req *mcp.CallToolRequest, in regi
 		lines = append(lines, fmt.Sprintf("Registered %s (%s).", a.Name, a.Access))
 		lines = append(lines, a.Summary().Problems...)
 	}
-	if in.Persist {
+	switch {
+	case in.Persist && question.Text != "" && !in.Approved:
+		lines = append(lines, `It is saved in the config file as read-only; a person can raise its "access" there.`)
+	case in.Persist:
 		lines = append(lines, "It is saved in the config file.")
 	}
 	if agents[0].Provider != nil {
@@ -79,29 +78,6 @@ func (s *Server) register(ctx context.Context, req *mcp.CallToolRequest, in regi
 	}
 	result.Message = strings.Join(lines, "\n")
 	return reply(result.Message, result), nil
-}
-
-// confirmationSchema is a form with no fields, which clients show as accept or decline.
-type confirmationSchema struct {
-	Type       string   `json:"type"`
-	Properties struct{} `json:"properties"`
-}
-
-func canElicit(req *mcp.CallToolRequest) bool {
-	client := req.ClientCapabilities()
-	return client != nil && client.Elicitation != nil && (client.Elicitation.Form != nil || client.Elicitation.URL == nil)
-}
-
-func approvalQuestion(in registry.Request) string {
-	question := fmt.Sprintf("Allow the model to run %q as a tool?", in.Command)
-	if len(in.Subcommands) > 0 {
-		question = fmt.Sprintf("Allow the model to run %q with the subcommands %q as tools?", in.Command, in.Subcommands)
-	}
-	question += " It will be able to do all that the program can do"
-	if in.Persist {
-		return question + ", also in later sessions."
-	}
-	return question + ", until the server stops."
 }
 
 type unregisterCall struct {

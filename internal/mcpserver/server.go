@@ -42,8 +42,8 @@ type Options struct {
 	Version  string
 	Registry *registry.Registry
 	Runs     *run.Runner
-	// Knowledge is nil unless the project has a knowledge layer.
-	Knowledge *knowledge.Service
+	// Knowledge returns the project's knowledge layer as it is now, or nil if it has none.
+	Knowledge func() *knowledge.Service
 	Log       *slog.Logger
 }
 
@@ -60,12 +60,18 @@ type Server struct {
 	mu      sync.Mutex
 	offered map[string]offer
 	logged  map[string]bool
+	// knowledge is the service behind knowledgeTools.
+	knowledge      *knowledge.Service
+	knowledgeTools []string
+
+	// handlers holds the latest [mcp.ToolHandler] of each tool behind a [gate], by name.
+	handlers sync.Map
 }
 
 // New returns a Server with the registry's current agents.
 func New(opts Options) *Server {
 	text := instructions
-	if opts.Knowledge != nil {
+	if opts.Registry.Snapshot().Config.Knowledge != nil {
 		text += knowledgeInstructions
 	}
 	s := &Server{opts: opts, approvals: newApprovals(), listDeadline: sync.OnceValue(func() time.Time { return time.Now().Add(firstListWait) })}
@@ -84,9 +90,6 @@ func New(opts Options) *Server {
 	s.addStatusTools()
 	s.addRegistrationTools()
 	s.addJobTools()
-	if opts.Knowledge != nil {
-		addKnowledgeTools(s.mcp, opts.Knowledge)
-	}
 	s.sync()
 	return s
 }
@@ -175,24 +178,37 @@ func (s *Server) fixedToolsFirst(next mcp.MethodHandler) mcp.MethodHandler {
 // awaitHelp holds a request back while help that would change its answer is being read.
 func (s *Server) awaitHelp(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		s.opts.Registry.Recheck()
 		switch req := req.(type) {
 		case *mcp.ListToolsRequest, *mcp.ListPromptsRequest, *mcp.ListResourcesRequest:
 			s.awaitProbes(ctx)
 		case *mcp.CallToolRequest:
-			if req.Params == nil || !s.opts.Registry.Snapshot().Has(req.Params.Name) {
+			if req.Params == nil {
 				break
 			}
-			a, err := s.opts.Registry.Await(ctx, req.Params.Name)
-			if err == nil && !a.Available() {
-				err = fmt.Errorf("%s is not available: %w", a.Name, a.Unavailable())
+			if s.canAsk(req) && len(awaitingAgents(s.opts.Registry.Snapshot(), req.Params.Name)) > 0 {
+				break // the tool's gate asks
 			}
-			if err != nil {
+			if err := s.awaitAgent(ctx, req.Params.Name); err != nil {
 				return failure(err), nil
 			}
 		}
 		s.sync()
 		return next(ctx, method, req)
 	}
+}
+
+// awaitAgent waits for the help of the agent with this tool name, if there is one, and says why it
+// cannot be called.
+func (s *Server) awaitAgent(ctx context.Context, name string) error {
+	if !s.opts.Registry.Snapshot().Has(name) {
+		return nil
+	}
+	a, err := s.opts.Registry.Await(ctx, name)
+	if err == nil && !a.Available() {
+		err = fmt.Errorf("%s is not available: %w", a.Name, a.Unavailable())
+	}
+	return err
 }
 
 func (s *Server) awaitProbes(ctx context.Context) *registry.Snapshot {

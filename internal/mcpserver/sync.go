@@ -25,7 +25,10 @@ func (s *Server) sync() *registry.Snapshot {
 		return snapshot
 	}
 	offered := make(map[string]offer, len(snapshot.Agents))
-	for _, a := range snapshot.Available() {
+	for _, a := range snapshot.Agents {
+		if !a.Available() && !a.AwaitsApproval() {
+			continue
+		}
 		tool, properties := define(a)
 		tool.InputSchema = inputSchema(properties)
 		offered[a.Name] = sha256.Sum256(encode(tool))
@@ -40,14 +43,32 @@ func (s *Server) sync() *registry.Snapshot {
 		}
 	}
 	s.offered = offered
+	s.syncKnowledge()
 	s.synced.Store(snapshot)
 	s.logProblems(snapshot)
 	return snapshot
 }
 
+func (s *Server) syncKnowledge() {
+	if s.opts.Knowledge == nil {
+		return
+	}
+	kb := s.opts.Knowledge()
+	if kb == s.knowledge {
+		return
+	}
+	old := s.knowledgeTools
+	s.knowledge, s.knowledgeTools = kb, nil
+	if kb != nil {
+		addKnowledgeTools(knowledgeGate{s}, kb)
+	} else {
+		s.mcp.RemoveTools(old...)
+	}
+}
+
 func (s *Server) offer(a *registry.Agent, tool *mcp.Tool, properties []property) {
-	addRawTool(s.mcp, tool, properties, s.callAgent)
-	if a.Provider != nil {
+	addRawTool(s.agentGate(), tool, properties, s.callAgent)
+	if a.Provider != nil && a.Available() {
 		s.offerPersona(a)
 	} else {
 		s.withdrawPersona(a.Name)

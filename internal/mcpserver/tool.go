@@ -29,8 +29,13 @@ type handler[In any] func(ctx context.Context, req *mcp.CallToolRequest, in In) 
 // arguments are a call's checked arguments. Numbers are json.Number, so that they reach a CLI as typed.
 type arguments map[string]any
 
+// toolSet is where tools are served: the SDK's server, or a [gate] in front of it.
+type toolSet interface {
+	AddTool(*mcp.Tool, mcp.ToolHandler)
+}
+
 // addTool serves tool with the given properties, which are decoded into an In for handle.
-func addTool[In any](server *mcp.Server, tool *mcp.Tool, properties []property, handle handler[In]) {
+func addTool[In any](server toolSet, tool *mcp.Tool, properties []property, handle handler[In]) {
 	addRawTool(server, tool, properties, func(ctx context.Context, req *mcp.CallToolRequest, args arguments) (*mcp.CallToolResult, error) {
 		var in In
 		if err := args.decode(&in); err != nil {
@@ -40,7 +45,7 @@ func addTool[In any](server *mcp.Server, tool *mcp.Tool, properties []property, 
 	})
 }
 
-func addRawTool(server *mcp.Server, tool *mcp.Tool, properties []property, handle handler[arguments]) {
+func addRawTool(server toolSet, tool *mcp.Tool, properties []property, handle handler[arguments]) {
 	schema := inputSchema(properties)
 	tool.InputSchema = schema
 	compiled := sync.OnceValues(func() (*jsonschema.Schema, error) { return jsonschema.CompileString("tool:input", string(schema)) })
