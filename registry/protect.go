@@ -44,6 +44,9 @@ func (b *builder) namedFiles(definitions []definition) []string {
 	})
 }
 
+// projectVariable rewrites the usual ways in which a hook names a file of the project.
+var projectVariable = strings.NewReplacer(`"$CLAUDE_PROJECT_DIR"`, ".", "$CLAUDE_PROJECT_DIR", ".", "${CLAUDE_PROJECT_DIR}", ".")
+
 // commandWords returns the words of all that an entry runs in its folder.
 func commandWords(e config.Entry) []string {
 	words := slices.Concat(e.Command[1:], e.Args, e.Subcommands)
@@ -52,6 +55,11 @@ func commandWords(e config.Entry) []string {
 	}
 	for _, value := range e.DefaultArgs {
 		words = append(words, asText(value))
+	}
+	for _, hook := range e.Hooks {
+		for _, handler := range hook.Handlers {
+			words = append(words, projectVariable.Replace(handler.Command))
+		}
 	}
 	for _, value := range e.Env {
 		if value != nil {

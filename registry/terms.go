@@ -60,6 +60,8 @@ var entryRules = map[string]rule{
 	"ReplacePrompt": harmless,
 	"Model":         harmless,
 	"Timeout":       harmless,
+	"MaxTurns":      harmless,
+	"Effort":        harmless,
 	"ResumeSession": harmless,
 	"Fallback":      harmless, // a fallback is approved by itself, and one with more access is skipped
 	"Warm":          harmless,
@@ -83,6 +85,7 @@ var entryRules = map[string]rule{
 	"SystemPromptFile": method((*entryTerms).personaFile),
 	"Access":           method((*entryTerms).rights),
 	"Expose":           method((*entryTerms).expose),
+	"Hooks":            method((*entryTerms).hooks),
 	"Cwd":              method((*entryTerms).cwd),
 	"ResourceDirs":     method((*entryTerms).resourceDirs),
 }
@@ -188,6 +191,12 @@ func (t *entryTerms) personaFile() {
 func (t *entryTerms) resourceDirs() {
 	for _, dir := range t.entry.ResourceDirs {
 		t.grantOutside("resourceDirs", dir)
+	}
+}
+
+func (t *entryTerms) hooks() {
+	for _, hook := range t.entry.Hooks {
+		t.add(trust.Exact, "hooks", hook.Event+" "+asText(hook))
 	}
 }
 

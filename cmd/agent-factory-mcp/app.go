@@ -128,10 +128,7 @@ func (a *app) open(opts registry.Options) *registry.Registry {
 func (a *app) runs(agents *registry.Registry, kb *knowledgeLayer, keepWarm bool) *run.Runner {
 	opts := run.Options{
 		Registry: agents, Runner: a.runner, State: a.state, Root: a.root, StateDir: a.stateDir, Env: a.env,
-		Limits: agents.Snapshot().Config.Limits, Lineage: a.lineage, Log: slog.Default(),
-	}
-	if !keepWarm {
-		opts.Limits.Warm = 0
+		KeepWarm: keepWarm, Lineage: a.lineage, Log: slog.Default(),
 	}
 	if kb != nil {
 		opts.Briefer = kb

@@ -42,7 +42,7 @@ func TestNoSubagentKeyIsIgnoredInSilence(t *testing.T) {
 	equal(t, "problems", strings.Join(named(t, agents, "fine").Problems, "\n"), "")
 }
 
-func TestAHookAddedWhileServingAwaitsARestart(t *testing.T) {
+func TestAHookAddedWhileServingAwaitsApproval(t *testing.T) {
 	p := newProject(t)
 	claude := p.Fake("claude", streaming("ok"))
 	p.WriteFile("task-agents/helper.md", "---\nwarm: false\n---\nYou help.\n")
@@ -51,6 +51,6 @@ func TestAHookAddedWhileServingAwaitsARestart(t *testing.T) {
 
 	p.WriteFile("task-agents/helper.md", "---\nwarm: false\n"+hookOn("Stop")+"\n---\nYou help.\n")
 	harness.Eventually(t, "Help names the key", func() bool { return strings.Contains(s.Call("Help", args{}).Text, `"hooks"`) })
-	s.Ask("helper", "hi")
-	lacks(t, strings.Join(claude.Last().Args, " "), "--settings")
+	s.Call("helper", args{"prompt": "hi"}).Fails(t, "awaits approval")
+	equal(t, "runs", len(claude.Calls()), 1)
 }

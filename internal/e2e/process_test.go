@@ -96,6 +96,7 @@ func TestAgentsCallingAgentsStopAtTheDepthLimit(t *testing.T) {
 			// The shell stays in between, as a CLI that starts an MCP server does.
 			tools(p, fmt.Sprintf(`{"alias": "loop", "providerType": "custom",
 				"command": ["sh", "-c", "echo turn >> turns.txt; \"$@\"; exit $?", "sh", %s%q, "ask", "loop"]}`, prefix, harness.Binary(t)))
+			p.Approve()
 			p.Serve().Call("loop", args{"prompt": "Again"}).Fails(t, "limits.depth")
 			equal(t, "agents started", p.ReadFile("turns.txt"), "turn\nturn\n")
 		})
@@ -107,6 +108,7 @@ func TestAServerUnderAnAgentHasAtMostItsAccess(t *testing.T) {
 	claude := p.Fake("claude", streaming("ok"))
 	p.Fake("greet", fakecli.Behaviour{Help: greeterHelp})
 	tools(p, `{"alias": "reader", "command": "claude", "warm": false}`, `{"alias": "admin", "command": "claude", "access": "full", "warm": true}`, `{"command": "greet"}`)
+	p.Approve()
 	p.Run("ask", "reader", "Hi").OK(t)
 	p.Env = claude.Last().Env
 
@@ -124,6 +126,7 @@ func TestAnAgentThatCallsItselfDoesNotWaitForItsOwnConversation(t *testing.T) {
 	p := newProject(t)
 	tools(p, fmt.Sprintf(`{"alias": "loop", "providerType": "custom", "resumeSession": true,
 		"command": ["sh", "-c", "case $(cat) in *Again) exec \"$0\" ask loop Inner;; *) echo answered;; esac", %q]}`, harness.Binary(t)))
+	p.Approve()
 	s := p.Serve()
 	s.Ask("loop", "First")
 	equal(t, "answer", s.Finish(s.Ask("loop", "Again")).Answer, "answered")

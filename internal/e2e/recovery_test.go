@@ -149,7 +149,7 @@ func TestFilesThatGoMissingAndReturnNeedNoRestart(t *testing.T) {
 
 	leave("task-agents/editor.md", "editor")
 	p.WriteFile("task-agents/editor.md", agentFile("editor", "access: full\n", "Edit."))
-	harness.Contains(t, awaitHelp(t, s, "restart"), "editor (claude, edit)")
+	harness.Contains(t, awaitHelp(t, s, "awaits approval"), "editor is not available")
 }
 
 func TestAServerInAContainerIsNeitherPresumedDeadNorImmortal(t *testing.T) {

@@ -67,25 +67,36 @@ func TestHalfSavedFilesKeepTheLastGoodAgents(t *testing.T) {
 	lacks(t, awaitHelp(t, s, "Whole again."), "Problems")
 }
 
-func TestReloadNeverWidensRights(t *testing.T) {
+func TestWhatWidensAnApprovedEntryAwaitsApproval(t *testing.T) {
 	p := newProject(t)
 	claude := p.Fake("claude", streaming("ok"))
 	greet := p.Fake("greet", fakecli.Behaviour{Help: greeterHelp})
+	p.WriteFile("docs/a.md", "")
+	p.WriteFile("../persona.md", "Private.")
+	p.WriteFile(".env", "A=b")
+	const edit = `, "access": "edit"`
 	changes := []struct{ key, before, after string }{
 		{"access", ``, `, "access": "full"`},
+		{"access", edit, `, "access": "full"`},
 		{"access", ``, `, "allowedTools": ["Read", "Write"]`},
-		{"allowedTools", `, "allowedTools": ["Read"]`, `, "allowedTools": ["Read", "Grep"]`},
-		{"allowedTools", `, "allowedTools": ["Read"]`, ``},
-		{"disallowedTools", `, "disallowedTools": ["Grep"]`, ``},
+		{"allowedTools", ``, `, "allowedTools": ["Read", "WebFetch"]`},
+		{"allowedTools", ``, `, "allowedTools": ["Read(//etc/**)"]`},
+		{"allowedTools", `, "allowedTools": ["Bash(git log:*)"]`, `, "allowedTools": ["Bash"]`},
+		{"allowedTools", `, "access": "full", "allowedTools": ["Bash(git log:*)"]`, `, "access": "full"`},
+		{"disallowedTools", edit + `, "disallowedTools": ["Write"]`, edit},
 		{"args", ``, `, "args": ["--settings", "mine.json"]`},
+		{"args", edit + `, "args": ["--verbose"]`, edit},
 		{"defaultArgs", ``, `, "defaultArgs": {"settings": "mine.json"}`},
 		{"expose", ``, `, "expose": ["settings"]`},
 		{"env", ``, `, "env": {"NODE_OPTIONS": "--require ./mine.js"}`},
 		{"cwd", ``, `, "cwd": ".."`},
+		{"cwd", edit + `, "cwd": "docs"`, edit},
 		{"resourceDirs", ``, `, "resourceDirs": [".."]`},
+		{"systemPromptFile", ``, `, "systemPromptFile": "../persona.md"`},
+		{"systemPromptFile", ``, `, "systemPromptFile": ".env"`},
 		{"mcpConfig", ``, `, "mcpConfig": {"mine": {"command": "greet"}}`},
 		{"providerType", ``, `, "providerType": "custom"`},
-		{"isolation", `, "access": "edit", "isolation": "worktree"`, `, "access": "edit"`},
+		{"isolation", edit + `, "isolation": "worktree"`, edit},
 	}
 	var before, after []string
 	for i, c := range changes {
@@ -97,26 +108,37 @@ func TestReloadNeverWidensRights(t *testing.T) {
 	p.Config(`{"security": {"allowedCommands": ["greet"]}, "limits": {"depth": 5}, "tools": [` + strings.Join(after, ",\n") +
 		`, {"command": "greet"}, {"alias": "newcomer", "command": "claude", "access": "edit"}]}`)
 
-	help := awaitHelp(t, s, "restart")
+	help := awaitHelp(t, s, "awaits approval")
 	for i, c := range changes {
-		_, rest, _ := strings.Cut(help, fmt.Sprintf("- a%d: ", i))
-		line, _, _ := strings.Cut(rest, "\n")
-		harness.Contains(t, line, `"`+c.key+`"`, "restart")
+		s.Call(fmt.Sprint("a", i), args{"prompt": "Hi"}).Fails(t, "awaits approval", `"`+c.key+`"`)
 	}
-	harness.Contains(t, help, `"limits", "security" needs a restart`)
-	s.Call("newcomer", args{"prompt": "Hi"}).Fails(t, "restart")
-	s.Call("ask-greet", args{}).Fails(t, "restart")
+	harness.Contains(t, help, `"limits" awaits approval of "depth"`, `"security" awaits approval of "allowedCommands", "dangerousFlags"`)
+	s.Call("newcomer", args{"prompt": "Hi"}).Fails(t, "awaits approval")
+	s.Call("ask-greet", args{}).Fails(t, "awaits approval")
 	s.Call("register_cli_tool", args{"command": "greet", "alias": "g"}).Fails(t, "--allow-register")
-	equal(t, "probes of the new command", len(greet.Log(fakecli.Probe)), 0)
-	s.Ask("a0", "Hi")
-	lacks(t, claude.Last().Flag("--tools"), "Bash")
+	equal(t, "probes of the new command, and runs", []int{len(greet.Log(fakecli.Probe)), len(claude.Calls())}, []int{0, 0})
 
-	// What was held back is no baseline for the next reload.
-	p.WriteFile("task-agents/marker.md", agentFile("marker", "", "M"))
-	awaitHelp(t, s, "marker")
-	s.Call("newcomer", args{"prompt": "Hi"}).Fails(t, "restart")
+	p.Approve()
+	s.Ask("newcomer", "Hi")
+	s.Call("register_cli_tool", args{"command": "greet", "alias": "g"}).OK(t)
+	lacks(t, s.Call("Help", nil).Text, "approval")
+}
 
-	p.Serve().Ask("newcomer", "Hi")
+func TestWhatNarrowsOrRewordsAnApprovedEntryAsksNothing(t *testing.T) {
+	p := newProject(t)
+	p.Distrust()
+	p.Fake("claude", streaming("ok"))
+	p.WriteFile("docs/a.md", "")
+	const full = `{"command": "claude", "access": "full", "env": {"A": "b"}, "alias": `
+	tools(p, full+`"a"}`, full+`"b"}`, full+`"c"}`, full+`"d"}`)
+	p.Approve()
+	tools(p, full+`"a", "systemPrompt": "New.", "model": "big", "timeout": "1m", "description": "New."}`,
+		full+`"b", "isolation": "worktree", "disallowedTools": ["Bash"], "resourceDirs": ["docs"]}`,
+		full+`"c", "allowedTools": ["Read", "Bash(git log:*)"]}`,
+		strings.Replace(full, "full", "edit", 1)+`"d"}`)
+	for _, a := range list(t, p) {
+		equal(t, fmt.Sprint(a.Name, a.Problems), a.Available, true)
+	}
 }
 
 func TestReloadOfAnEntryThatDescribesALaunchedCLI(t *testing.T) {
@@ -130,7 +152,7 @@ func TestReloadOfAnEntryThatDescribesALaunchedCLI(t *testing.T) {
 
 	// The removed entry must not live on, with its access, in place of the launch argument.
 	tools(p)
-	lacks(t, awaitHelp(t, s, "restart"), "(claude, full)")
+	awaitHelp(t, s, "(claude, read-only)")
 }
 
 func TestReloadNarrowsAProgramButDoesNotUnwrapAnAgent(t *testing.T) {
@@ -140,9 +162,9 @@ func TestReloadNarrowsAProgramButDoesNotUnwrapAnAgent(t *testing.T) {
 	s := p.Serve()
 	s.Call("ship", args{"exec": "true"}).OK(t)
 	tools(p, `{"alias": "ship", "command": "ship", "expose": ["count"]}`, `{"alias": "clerk", "command": "ship"}`)
-	harness.Contains(t, awaitHelp(t, s, "restart"), `"systemPrompt" would widen`)
+	harness.Contains(t, awaitHelp(t, s, "awaits approval"), `"systemPrompt"`)
 	s.Call("ship", args{"exec": "true"}).Fails(t, "unknown argument")
-	s.Call("clerk", args{"exec": "true"}).Fails(t, "unknown argument")
+	s.Call("clerk", args{"exec": "true"}).Fails(t, "awaits approval")
 }
 
 func TestAPersistedToolGoesWhenAPersonRemovesIt(t *testing.T) {

@@ -70,6 +70,7 @@ func TestOnlyAPersonMayAttachAFileFromAnywhere(t *testing.T) {
 	p.Run("ask", "helper", "Hi", "--file", "../pr.diff", "--config", "ai-tools.json").OK(t)
 	delete(p.Env, "CLAUDE_PROJECT_DIR")
 
+	p.Approve()
 	underAgent(p, "full")
 	harness.Contains(t, p.Run("ask", "helper", "Hi", "--file", "../pr.diff").Stderr, "agent's folders")
 	equal(t, "runs", len(fake.Calls()), 2)
@@ -87,6 +88,7 @@ func TestARefusedKnowledgeWriteNamesItsRealCause(t *testing.T) {
 	lacks(t, p.Serve().Call("create_task", args{"title": "New"}).Fails(t, "--dir").Text, "readOnly")
 	delete(p.Env, "CLAUDE_PROJECT_DIR")
 
+	p.Approve()
 	underAgent(p, "read-only")
 	s := p.Serve()
 	lacks(t, s.Call("create_task", args{"title": "New"}).Fails(t, `"access": "edit"`).Text, "readOnly")

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
@@ -35,7 +36,7 @@ type Queue struct {
 	history *history.Log
 	log     *slog.Logger
 	// concurrency is how many jobs can have a process at once. The Queue only reports it.
-	concurrency int
+	concurrency atomic.Int64
 
 	// life is the parent of every job, so a job can outlive the call that started it.
 	life    context.Context
@@ -52,10 +53,14 @@ type Queue struct {
 
 // NewQueue returns an empty Queue. It does not touch the history.
 func NewQueue(h *history.Log, concurrency int, log *slog.Logger) *Queue {
-	q := &Queue{history: h, log: log, concurrency: concurrency, jobs: map[string]*Job{}}
+	q := &Queue{history: h, log: log, jobs: map[string]*Job{}}
+	q.SetConcurrency(concurrency)
 	q.life, q.end = context.WithCancelCause(context.Background())
 	return q
 }
+
+// SetConcurrency changes how many jobs are admitted beside those that may wait.
+func (q *Queue) SetConcurrency(concurrency int) { q.concurrency.Store(int64(concurrency)) }
 
 // Spec describes a job.
 type Spec struct {
@@ -74,14 +79,14 @@ type Spec struct {
 func (q *Queue) Start(spec Spec) (*Job, error) {
 	weight := max(1, spec.Weight)
 	q.mu.Lock()
-	full := q.admitted+weight > q.concurrency+MaxWaiting
+	full := q.admitted+weight > int(q.concurrency.Load())+MaxWaiting
 	if !full {
 		q.admitted += weight
 	}
 	q.mu.Unlock()
 	if full {
 		return nil, fmt.Errorf("too many calls at once: the queue is full (%d may run and %d wait); call again when some have finished, or raise limits.concurrency",
-			q.concurrency, MaxWaiting)
+			q.concurrency.Load(), MaxWaiting)
 	}
 	j := q.newJob(q.life, spec)
 	j.weight = weight

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
@@ -35,7 +36,8 @@ type Pool struct {
 	cold     func(context.Context, Call, func(agent.Event)) (agent.Result, error)
 	identity func(Call) (string, error)
 	start    func(context.Context, Call) (process, error)
-	limit    int
+	// limit is how many idle processes are kept.
+	limit atomic.Int64
 	// work counts the goroutines that start, reset and stop processes.
 	work sync.WaitGroup
 
@@ -57,8 +59,13 @@ type record struct {
 // NewPool returns a Pool that keeps at most limit idle processes.
 func NewPool(l *Launcher, limit int) *Pool {
 	start := func(ctx context.Context, c Call) (process, error) { return l.start(ctx, c) }
-	return &Pool{cold: l.Cold, identity: l.identity, start: start, limit: limit, records: map[string]*record{}}
+	p := &Pool{cold: l.Cold, identity: l.identity, start: start, records: map[string]*record{}}
+	p.SetLimit(limit)
+	return p
 }
+
+// SetLimit changes how many idle processes are kept from now on.
+func (p *Pool) SetLimit(limit int) { p.limit.Store(int64(limit)) }
 
 // Ask carries out c on the agent's warm process if there is one that suits it, and else on a process
 // of its own. Afterwards it gets a process ready for the next call.
@@ -122,7 +129,7 @@ func (p *Pool) recordOf(name string) *record {
 
 // identify reports whether calls like c may use a warm process, and which.
 func (p *Pool) identify(c Call) (string, bool) {
-	if p.limit <= 0 || !c.Turn.Route().KeepsWarm {
+	if p.limit.Load() <= 0 || !c.Turn.Route().KeepsWarm {
 		return "", false
 	}
 	identity, err := p.identity(c)

@@ -62,7 +62,8 @@ func (s *stub) Turn(_ context.Context, turn *providers.Turn, _ func(agent.Event)
 
 func inWorld(t *testing.T, limit int, test func(*world)) {
 	synctest.Test(t, func(t *testing.T) {
-		w := &world{t: t, startTime: firstReadyLimit / 2, Pool: &Pool{limit: limit, records: map[string]*record{}}}
+		w := &world{t: t, startTime: firstReadyLimit / 2, Pool: &Pool{records: map[string]*record{}}}
+		w.SetLimit(limit)
 		w.identity = func(c Call) (string, error) { return "model " + c.Turn.Request().Model, nil }
 		w.cold = func(context.Context, Call, func(agent.Event)) (agent.Result, error) {
 			return agent.Result{Text: "cold", Session: "id"}, nil

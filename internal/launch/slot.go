@@ -151,7 +151,7 @@ func (p *Pool) rest(s *slot) {
 	})
 	s.idle = timer
 	idle := slices.DeleteFunc(slices.Clone(p.slots), func(s *slot) bool { return s.busy })
-	for _, oldest := range idle[:max(0, len(idle)-p.limit)] {
+	for _, oldest := range idle[:max(0, len(idle)-int(p.limit.Load()))] {
 		p.drop(oldest)
 	}
 }

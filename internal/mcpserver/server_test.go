@@ -11,7 +11,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/fakecli"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/harness"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
@@ -34,9 +33,9 @@ func serveEcho(t *testing.T) (*Server, *mcp.ClientSession) {
 	p.Fake("fake", fakecli.Behaviour{Echo: true, Unrecorded: true})
 	p.Config(`{"tools": [{"alias": "echo", "command": "fake", "providerType": "custom"}]}`)
 	log, runner, state := slog.New(slog.DiscardHandler), proc.NewRunner(), store.State(p.State)
-	agents := registry.Open(registry.Options{Root: p.Root, Env: p.Environ()})
+	agents := registry.Open(registry.Options{Root: p.Root, Env: p.Environ(), Trust: true})
 	runs := run.New(run.Options{
-		Registry: agents, Runner: runner, State: state, Root: p.Root, StateDir: p.State, Env: p.Environ(), Limits: config.DefaultLimits(), Log: log,
+		Registry: agents, Runner: runner, State: state, Root: p.Root, StateDir: p.State, Env: p.Environ(), KeepWarm: true, Log: log,
 	})
 	server := New(Options{Registry: agents, Runs: runs, Log: log})
 

@@ -48,7 +48,7 @@ func (r *Runner) Exec(ctx context.Context, a *registry.Agent, c plain.Call) (*jo
 		if plan.Note != "" {
 			j.Emit(agent.Note("%s", plan.Note))
 		}
-		err = r.slots.hold(ctx, timeoutOf(a), j.Emit, func(ctx context.Context) (err error) {
+		err = r.currentSlots().hold(ctx, timeoutOf(a), j.Emit, func(ctx context.Context) (err error) {
 			result, err = execute(ctx, r.opts.Runner, command, j.Emit)
 			return err
 		})

@@ -23,9 +23,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/job"
@@ -45,9 +45,10 @@ type Options struct {
 	Root     string
 	StateDir string
 	// Env is the environment that programs inherit.
-	Env     []string
-	Limits  config.Limits
-	Lineage Lineage
+	Env []string
+	// KeepWarm lets agents keep processes ready between calls.
+	KeepWarm bool
+	Lineage  Lineage
 	// Briefer is nil when the project has no knowledge layer.
 	Briefer Briefer
 	Log     *slog.Logger
@@ -62,23 +63,22 @@ type Runner struct {
 	sessions *session.Store
 	launcher *launch.Launcher
 	pool     *launch.Pool
-	slots    slots
+
+	// mu guards slots, which is replaced when limits.concurrency changes.
+	mu    sync.Mutex
+	slots slots
 }
 
 // New returns a Runner. It starts no process and does not touch the state store.
 func New(opts Options) *Runner {
-	idle := opts.Limits.Warm
-	if opts.Lineage.Depth > 0 {
-		idle = 0
-	}
+	limits := opts.Registry.Snapshot().Config.Limits
 	launcher := launch.New(opts.Runner, opts.StateDir)
 	return &Runner{
-		Jobs:     job.NewQueue(history.New(opts.State, opts.Root), opts.Limits.Concurrency, opts.Log),
+		Jobs:     job.NewQueue(history.New(opts.State, opts.Root), limits.Concurrency, opts.Log),
 		opts:     opts,
 		sessions: session.New(opts.State, opts.Root),
 		launcher: launcher,
-		pool:     launch.NewPool(launcher, idle),
-		slots:    make(slots, opts.Limits.Concurrency),
+		pool:     launch.NewPool(launcher, opts.idleLimit(limits)),
 	}
 }
 
@@ -91,9 +91,11 @@ func (r *Runner) Close() {
 
 // start starts a job, unless agents are already calling agents too deeply.
 func (r *Runner) start(spec job.Spec) (*job.Job, error) {
-	if err := r.opts.Lineage.check(r.opts.Limits.Depth); err != nil {
+	limits := r.limits()
+	if err := r.opts.Lineage.check(limits.Depth); err != nil {
 		return nil, err
 	}
+	r.Jobs.SetConcurrency(limits.Concurrency)
 	return r.Jobs.Start(spec)
 }
 
@@ -107,13 +109,13 @@ func (r *Runner) chain(a *registry.Agent, aside bool) agent.Asker {
 		}
 		return r.pool.Ask(ctx, call, emit)
 	})
-	briefed := r.briefed(a, process{slots: r.slots, timeout: timeout, next: cli})
+	briefed := r.briefed(a, process{slots: r.currentSlots(), timeout: timeout, next: cli})
 
 	return conversation{sessions: r.sessions, selector: r.selector(a, aside), next: func(held *session.Turn) agent.Asker {
 		var next agent.Asker = turn{state: &held.State, resumes: a.Provider.Resumes(), secrets: r.secrets(a), next: briefed}
 		if a.Entry.Worktree {
 			next = workspace{
-				runner: r.opts.Runner, slots: r.slots, timeout: timeout, log: r.opts.Log,
+				runner: r.opts.Runner, slots: r.currentSlots(), timeout: timeout, log: r.opts.Log,
 				path: filepath.Join(worktreesDir(r.opts.StateDir), held.ID), state: &held.State,
 				hasShell: a.Access.Exceeds(agent.Edit), next: next,
 			}
@@ -152,7 +154,7 @@ func (r *Runner) environ(a *registry.Agent) ([]string, error) {
 		return nil, err
 	}
 	env = discover.Unattended(env, slices.Collect(maps.Keys(a.Entry.Env)))
-	return r.opts.Lineage.mark(a.Program.Environ(env), a.Access, r.opts.Limits.Depth), nil
+	return r.opts.Lineage.mark(a.Program.Environ(env), a.Access, r.limits().Depth), nil
 }
 
 // secrets returns the keys that the agents, their fallbacks and their MCP servers are given, and so

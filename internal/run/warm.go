@@ -17,6 +17,7 @@ func (r *Runner) TendWarm(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
+		r.pool.SetLimit(r.opts.idleLimit(snapshot.Config.Limits))
 		current := map[string]*registry.Agent{}
 		for _, a := range snapshot.Available() {
 			current[a.Name] = a

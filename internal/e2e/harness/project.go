@@ -90,6 +90,13 @@ func New(t testing.TB) *Project {
 // users. Until then each process approves them as they are when it starts.
 func (p *Project) Distrust() { delete(p.Env, trustVariable) }
 
+// Approve records an approval of the project's files as they are now. Unlike the one at launch, it
+// holds for a running server, and for one under an agent.
+func (p *Project) Approve() {
+	p.t.Helper()
+	p.Run("trust", "--yes").OK(p.t)
+}
+
 // Link puts the program at path on the project's PATH.
 func (p *Project) Link(path string) {
 	p.t.Helper()

@@ -79,6 +79,7 @@ func TestLoginRefreshAndLogout(t *testing.T) {
 	}
 	p.Config(driveConfig(fake.URL))
 
+	p.Approve()
 	p.Env["AGENT_FACTORY_PARENT"] = "1 2 full"
 	run(1, "only a person", "auth", "logout", "drive")
 	delete(p.Env, "AGENT_FACTORY_PARENT")
