@@ -53,6 +53,8 @@ type Request struct {
 	// History holds the earlier turns, oldest first, for a CLI that cannot resume by itself.
 	History []Exchange
 
+	// ReadOnly narrows the agent's rights to reading for this turn, whatever its entry allows.
+	ReadOnly bool
 	// FailFast makes a rate limit end the turn at once, because a fallback is waiting.
 	FailFast bool
 }

@@ -18,7 +18,24 @@ type Rights struct {
 	// Listed reports that Allow comes from a tool list, and not from an access level.
 	Listed      bool
 	Allow, Deny []Rule
+
+	// Root is the project's root, and Folders holds those that the agent has beside its own.
+	Root    string
+	Folders []string
+	// Opened holds the paths that allowedTools names for reading, which may be secret files.
+	Opened []string
+	// Protected holds paths that the agent may not write, and ProtectedNames such names in any folder.
+	Protected, ProtectedNames []string
+
+	// Sandboxed reports that the operating system is to hold these rights, where it can.
+	Sandboxed bool
+	// Read and Write hold further paths that the sandbox opens. Offline closes its network.
+	Read, Write []string
+	Offline     bool
 }
+
+// NamedPaths returns every path that the rights name. A secret file among them is open to the agent.
+func (r Rights) NamedPaths() []string { return slices.Concat(r.Folders, r.Opened, r.Read, r.Write) }
 
 // Denies reports whether every use of the tool is denied.
 func (r Rights) Denies(tool string) bool { return slices.Contains(r.Deny, Rule{Tool: tool}) }

@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
-	"syscall"
 )
 
 // keeper starts the trees of one Runner. Its zero value is ready.
@@ -39,7 +38,7 @@ func (k *keeper) start(cmd *exec.Cmd) (*tree, error) {
 	}
 	marker := formatMarker(stamp)
 	cmd.Env = append(cmd.Env, markerVariable+"="+strings.TrimSpace(k.outer+" "+marker))
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.SysProcAttr.Setsid = true
 	if err := spawn(cmd, stamp); err != nil {
 		return nil, err
 	}

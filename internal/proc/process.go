@@ -67,6 +67,10 @@ func (p *Process) Prune(m Mark) {
 
 func (p *Process) launch(k *keeper, c Command, interactive bool) error {
 	p.cmd = &exec.Cmd{Path: c.Path, Args: append([]string{c.Path}, c.Args...), Dir: c.Dir, Env: append([]string{}, c.Env...)}
+	p.cmd.SysProcAttr = &syscall.SysProcAttr{}
+	if c.Attr != nil {
+		*p.cmd.SysProcAttr = *c.Attr
+	}
 	p.streams.abort = p.cancel
 	err := p.streams.connect(p.cmd, c, interactive)
 	if err == nil {

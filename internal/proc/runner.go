@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+	"syscall"
 )
 
 // ErrClosed is the error of a run that Close ended or that came after it.
@@ -32,6 +33,8 @@ type Command struct {
 	// ExitsUnflushed is for a program that drops whatever a full pipe has not
 	// taken when it exits, as Node does. Its Stdout then goes through a file.
 	ExitsUnflushed bool
+	// Attr gives the program namespaces of its own, on Linux. It may be nil.
+	Attr *syscall.SysProcAttr
 }
 
 // Runner owns the processes that it starts. It is safe for concurrent use.

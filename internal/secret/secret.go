@@ -1,5 +1,6 @@
-// Package secret keeps keys and tokens out of what is shown or stored. It knows a secret by the
-// name of the variable or flag that carries it.
+// Package secret knows which files and variables hold keys and tokens. [Files] is the one list of
+// secret files, [Filter] the one filter for an environment, and [Values] keeps secrets out of what is
+// shown or stored.
 package secret
 
 import (
