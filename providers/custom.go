@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 )
 
@@ -30,11 +29,9 @@ func (p *Provider) uses(placeholder string) bool {
 }
 
 func (p *Provider) bindCustom() error {
-	p.profile, p.access = &profile{}, agent.Unrestricted
+	p.profile = &profile{}
 	var key string
 	switch e := p.entry; {
-	case e.Access != "" && agent.Full.Exceeds(e.Access):
-		key = fmt.Sprintf("access %q", e.Access)
 	case e.AllowedTools != nil:
 		key = "allowedTools"
 	case len(e.DisallowedTools) > 0:
@@ -45,11 +42,10 @@ func (p *Provider) bindCustom() error {
 	if key != "" {
 		return fmt.Errorf("%s has no built-in profile, so %s cannot be enforced; remove it, or name a profile", p.name, key)
 	}
-	if limit := p.setting.MaxAccess; limit != "" && agent.Full.Exceeds(limit) {
-		return fmt.Errorf("%s cannot be restricted, and agents here are limited to %s", p.name, limit)
-	}
+	rights, err := ProgramRights(p.entry, p.setting)
+	p.grant, p.access = grant{Rights: rights}, rights.Reach
 	p.warnOfUnusedModel()
-	return nil
+	return err
 }
 
 func (p *Provider) bindACP() error {

@@ -27,6 +27,8 @@ type Plan struct {
 	Files map[string]string
 	// ExitsUnflushed reports that the CLI may exit before a pipe has taken all of its output.
 	ExitsUnflushed bool
+	// Fence is what the sandbox is to hold, if its Sandboxed is set.
+	Fence agent.Rights
 }
 
 // draft is a plan in the making.
@@ -75,6 +77,9 @@ func (t *Turn) draft(host Host, linked bool) (*draft, error) {
 		d.Env["PWD"] = t.req.Dir // some CLIs believe it over their real folder
 	}
 	d.values = map[string]string{"model": t.model}
+	if p.entry.ProviderType == config.ProviderCustom {
+		d.Fence = d.rights
+	}
 	if p.entry.ProviderType == config.ProviderAuto {
 		return d, d.fromProfile(linked)
 	}

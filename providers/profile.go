@@ -33,6 +33,15 @@ type profile struct {
 
 	// Keys names the variables that may hold the CLI's key, the usual one first.
 	Keys []string
+	// OtherKeys names the further variables that are the CLI's own, where * stands for any text.
+	// KeysByModel reports that it finds the key of a model such as groq/llama in GROQ_API_KEY.
+	OtherKeys   []string
+	KeysByModel bool
+	// Setup names the user's settings in which the CLI may be given a service and the variable with its
+	// key. Each is a path as in Rules, or env:NAME for a variable.
+	Setup []string
+	// Unheld says what of an access below full the CLI cannot hold itself, so that the sandbox does.
+	Unheld string
 	// ClientMarkers names the variables that the CLI sets for its children. We remove them, or an
 	// agent would take itself for a child of the client that launched us.
 	ClientMarkers []string

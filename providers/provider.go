@@ -49,6 +49,8 @@ type Provider struct {
 	args             []string
 	options, wrapped []option
 	container        bool
+	// launchedByWrapper reports that a program such as npx starts the CLI.
+	launchedByWrapper bool
 
 	model string
 	// grant holds the entry's rights, and access the most that a caller's flags can make of them.
@@ -99,7 +101,7 @@ func (p *Provider) bindProfile(start []string) error {
 	if programName(start[0]) == "ssh" {
 		return fmt.Errorf("ssh hands its arguments to a shell, so it cannot carry %s's permissions; use providerType \"custom\"", p.name)
 	}
-	p.container = inContainer(start)
+	p.container, p.launchedByWrapper = inContainer(start), len(start) > 1
 	p.wrapped = wrappedOptions(start[1:], p.name)
 	if len(start) > 1 && len(p.profile.Subcommand) > 0 && start[len(start)-1] == p.profile.Subcommand[0] {
 		return fmt.Errorf("remove %q from the end of the command; the %s profile adds it", start[len(start)-1], p.name)

@@ -120,7 +120,7 @@ func TestBindRefusesWhatCannotBeEnforced(t *testing.T) {
 		{command: "docker run -i image", entry: entry{Profile: "gemini"}, want: "container"},
 		{command: "ssh host claude", entry: entry{Profile: "claude"}, want: "shell"},
 		{command: "wrapper", entry: entry{Profile: "gemni"}, want: `did you mean "gemini"`},
-		{command: "tool", entry: entry{ProviderType: config.ProviderCustom, Access: agent.ReadOnly}, want: `access "read-only" cannot be enforced`},
+		{command: "tool", entry: entry{ProviderType: config.ProviderCustom, Access: agent.ReadOnly, Sandbox: &config.Sandbox{Off: true}}, want: `only the sandbox can hold`},
 		{command: "tool", entry: entry{ProviderType: config.ProviderCustom, AllowedTools: []string{}}, want: "allowedTools"},
 		{command: "tool", entry: entry{ProviderType: config.ProviderCustom}, setting: Setting{MaxAccess: agent.Edit}, want: "limited to edit"},
 		{command: "tool", entry: entry{ProviderType: config.ProviderACP, DisallowedTools: words("Bash")}, want: "no tool list"},

@@ -92,7 +92,7 @@ func (r *Recording) conclude(exitCode *int) (agent.Result, error) {
 	if result.More == nil {
 		result.Text = r.withoutError(strings.TrimRight(result.Text, " \t\r\n"))
 	}
-	result.MayHaveWritten = p.access != agent.ReadOnly && (!r.Structured || r.Tools.MayHaveWritten())
+	result.MayHaveWritten = p.access != agent.ReadOnly && !r.turn.req.ReadOnly && (!r.Structured || r.Tools.MayHaveWritten())
 
 	err := r.judge(result)
 	if err != nil {

@@ -66,7 +66,7 @@ func (p *Provider) resolve(flags []agent.Flag) (grant, error) {
 			return grant{}, fmt.Errorf("%s cannot enforce %w", p.name, err)
 		}
 	}
-	return g, nil
+	return g, p.bound(&g)
 }
 
 // allow grants the tools of the list, or without one those of the entry's access. flagLevel is the

@@ -11,7 +11,6 @@ import (
 	"syscall"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/jsonc"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
 )
@@ -79,14 +78,9 @@ func (p *Provider) CheckSettings(host Host) error {
 func (d *draft) settingsFiles() ([]settingsFile, error) {
 	var files []settingsFile
 	for _, template := range d.profile.Rules.User {
-		path, err := config.Expand(template, d.host.lookupEnv)
-		if err != nil || path == "" {
-			continue // its variable is not set
+		if path := d.host.expand(template); path != "" {
+			files = append(files, settingsFile{path: path})
 		}
-		if rest, inHome := strings.CutPrefix(path, "~"); inHome {
-			path = d.host.Home() + rest
-		}
-		files = append(files, settingsFile{path: filepath.Clean(path)})
 	}
 	for _, folder := range d.projectFolders() {
 		for _, name := range d.profile.Rules.Project {

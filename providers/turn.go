@@ -40,12 +40,19 @@ func (p *Provider) NewTurn(req agent.Request) (*Turn, error) {
 		return nil, &agent.Failure{Cause: agent.CauseUnknownSession, Message: fmt.Sprintf("%q is not a conversation of %s; start a new one", t.session, p.name)}
 	}
 	// The entry's rights stand unless the caller set a flag, which may raise them as far as Access.
-	if p.entry.ProviderType != config.ProviderAuto || reflect.DeepEqual(optionsOf(req.Flags), optionsOf(p.setting.Defaults)) {
-		return t, nil
-	}
 	var err error
-	t.grant, err = p.resolve(req.Flags)
+	if p.entry.ProviderType == config.ProviderAuto && !reflect.DeepEqual(optionsOf(req.Flags), optionsOf(p.setting.Defaults)) {
+		t.grant, err = p.resolve(req.Flags)
+	}
+	if err == nil && req.ReadOnly {
+		err = t.narrow()
+	}
 	return t, err
+}
+
+// visits reports whether the turn runs in a worktree, and not in the entry's own folder.
+func (t *Turn) visits() bool {
+	return t.provider.setting.Dir != "" && t.req.Dir != t.provider.setting.Dir
 }
 
 // Request returns what the turn was made from.
@@ -102,7 +109,7 @@ func (t *Turn) Route() Route {
 func (t *Turn) keepsWarm() bool {
 	p, mode := t.provider, t.provider.profile.Warm
 	switch {
-	case p.entry.Warm != nil && !*p.entry.Warm, p.container, p.entry.Worktree:
+	case p.entry.Warm != nil && !*p.entry.Warm, p.container, p.entry.Worktree, t.visits():
 		return false
 	case len(p.entry.Hooks) > 0:
 		return false // some would run while the process is readied, with no call made

@@ -41,6 +41,8 @@ type Agent struct {
 	Entry       config.Entry
 	Access      agent.Access
 	Problems    []config.Problem
+	// Rights is what it may do in full. Access sums that up.
+	Rights agent.Rights
 
 	// Dir is the folder that it works in.
 	Dir     string

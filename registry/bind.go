@@ -79,6 +79,10 @@ func listedDescription(parent *helpparse.Help, sub []string) string {
 	return ""
 }
 
+func (b *builder) setting(a *Agent) providers.Setting {
+	return providers.Setting{DefaultAccess: b.opts.Access, MaxAccess: b.opts.MaxAccess, Protected: b.protected, Root: b.opts.Root, Dir: a.Dir}
+}
+
 func (b *builder) bindProvider(a *Agent, e config.Entry, help *helpparse.Help) {
 	expose := slices.DeleteFunc(slices.Clone(e.Expose), isModelFlag)
 	policy, err := cliargs.NewSet(help).Policy(e.DefaultArgs, expose, b.config.Security.DangerousFlags)
@@ -86,10 +90,8 @@ func (b *builder) bindProvider(a *Agent, e config.Entry, help *helpparse.Help) {
 		a.fail("%v", err)
 		return
 	}
-	setting := providers.Setting{
-		DefaultAccess: b.opts.Access, MaxAccess: b.opts.MaxAccess, Protected: b.protected,
-		Defaults: providerFlags(policy.Defaults), Root: b.opts.Root, Dir: a.Dir, Help: help,
-	}
+	setting := b.setting(a)
+	setting.Defaults, setting.Help = providerFlags(policy.Defaults), help
 	for _, flag := range policy.Exposed {
 		setting.Exposed = append(setting.Exposed, agent.Flag{Names: flag.Names})
 	}
@@ -99,6 +101,7 @@ func (b *builder) bindProvider(a *Agent, e config.Entry, help *helpparse.Help) {
 		return
 	}
 	a.Provider, a.Access, a.defaults = provider, provider.Access(), policy.Defaults
+	a.Rights = provider.Rights()
 	a.Params = cliargs.Params(policy.Exposed, agentArguments()...)
 	a.warn(policy.Warnings...)
 	a.warn(provider.Warnings()...)
@@ -116,18 +119,20 @@ func (b *builder) bindProvider(a *Agent, e config.Entry, help *helpparse.Help) {
 func (b *builder) bindTool(a *Agent, sub []string, help *helpparse.Help) {
 	e := a.Entry
 	if keys := setKeys(map[string]bool{
-		"access": e.Access != "" && e.Access != agent.Full, "allowedTools": e.AllowedTools != nil,
+		"allowedTools":    e.AllowedTools != nil,
 		"disallowedTools": len(e.DisallowedTools) > 0, "isolation": e.Worktree, "hooks": slices.ContainsFunc(e.Hooks, config.Hook.Blocks),
 	}); keys != "" {
 		a.fail(`%s cannot be enforced on an ordinary program; remove it, and narrow the tool with "subcommands" and "expose"`, keys)
 		return
 	}
-	if b.opts.MaxAccess != "" && agent.Unrestricted.Exceeds(b.opts.MaxAccess) {
-		a.fail("an ordinary program is unrestricted, and this server runs under an agent that is limited to %s", b.opts.MaxAccess)
+	rights, err := providers.ProgramRights(e, b.setting(a))
+	if err != nil {
+		a.fail("%v", err)
 		return
 	}
+	a.Rights, a.Access = rights, rights.Reach
 	if keys := setKeys(map[string]bool{
-		"systemPrompt": e.SystemPrompt != "", "resourceDirs": len(e.ResourceDirs) > 0, "mcpConfig": e.MCPServers != nil,
+		"systemPrompt": e.SystemPrompt != "", "mcpConfig": e.MCPServers != nil,
 		"resumeSession": e.ResumeSession > 0, "fallback": len(e.Fallback) > 0, "warm": e.Warm != nil, "context": e.Context != nil,
 		"maxTurns": e.MaxTurns > 0, "effort": e.Effort != "", "hooks": len(e.Hooks) > 0,
 	}); keys != "" {

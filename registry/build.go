@@ -171,7 +171,7 @@ func (b *builder) locate(e config.Entry, dir string, env []string) located {
 	if at, ok := b.found[key]; ok && shared {
 		return at
 	}
-	at := located{env: env}
+	at := located{env: probeEnviron(e, env, b.config)}
 	at.program, at.err = discover.Find(command, dir, env)
 	if at.err == nil {
 		at.fingerprint = at.program.Fingerprint()

@@ -2,10 +2,13 @@ package registry
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/helpparse"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/secret"
 )
 
 // probe is the reading of one help page. The registry's mutex guards its fields.
@@ -105,7 +108,13 @@ func (r *Registry) SubcommandHelp(ctx context.Context, a *Agent, sub []string) (
 	if err != nil {
 		return nil, err
 	}
-	return r.opts.Prober.Help(ctx, a.Program, env, sub...)
+	return r.opts.Prober.Help(ctx, a.Program, probeEnviron(a.Entry, env, r.Snapshot().Config), sub...)
+}
+
+// probeEnviron returns env without the keys and tokens that are not the program's own, for reading its help.
+func probeEnviron(e config.Entry, env []string, cfg *config.Config) []string {
+	own := slices.Collect(maps.Keys(e.Env))
+	return secret.Filter{Own: own, Withheld: cfg.Knowledge.TokenVariables(), Others: true}.Apply(env)
 }
 
 // waitFor runs the probes that unfinished names, and returns the first snapshot for which it names

@@ -88,6 +88,7 @@ var entryRules = map[string]rule{
 	"Hooks":            method((*entryTerms).hooks),
 	"Cwd":              method((*entryTerms).cwd),
 	"ResourceDirs":     method((*entryTerms).resourceDirs),
+	"Sandbox":          method((*entryTerms).sandbox),
 }
 
 // terms gathers the terms of one item.
@@ -191,6 +192,28 @@ func (t *entryTerms) personaFile() {
 func (t *entryTerms) resourceDirs() {
 	for _, dir := range t.entry.ResourceDirs {
 		t.grantOutside("resourceDirs", dir)
+	}
+}
+
+// sandbox asks for what loosens the sandbox. What tightens it is a limit.
+func (t *entryTerms) sandbox() {
+	s := t.entry.Sandbox
+	switch {
+	case s == nil:
+		return
+	case s.Off:
+		t.add(trust.Grant, "sandbox", false)
+		return
+	}
+	t.add(trust.Limit, "sandbox", true)
+	if s.Offline {
+		t.add(trust.Limit, "sandbox.network", false)
+	}
+	for _, path := range s.Read {
+		t.add(trust.Grant, "sandbox.read", paths.Resolve(path))
+	}
+	for _, path := range s.Write {
+		t.add(trust.Grant, "sandbox.write", paths.Resolve(path))
 	}
 }
 

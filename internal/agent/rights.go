@@ -32,6 +32,8 @@ type Rights struct {
 	// Read and Write hold further paths that the sandbox opens. Offline closes its network.
 	Read, Write []string
 	Offline     bool
+	// RunsCommands reports that the process starts tools that keep build caches.
+	RunsCommands bool
 }
 
 // NamedPaths returns every path that the rights name. A secret file among them is open to the agent.

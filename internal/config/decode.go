@@ -79,6 +79,9 @@ func (c *checker) entry(n *node, root string) Entry {
 			read(c, &e, member)
 		}
 	}
+	if sandbox := n.child("sandbox"); sandbox != nil {
+		c.readSandbox(&e, sandbox, cmp.Or(e.Cwd, root))
+	}
 	if servers := n.child("mcpConfig"); servers != nil {
 		c.readMCPConfig(&e, servers, cmp.Or(e.Cwd, root))
 	}
@@ -260,6 +263,31 @@ func (*checker) readContext(e *Entry, n *node) {
 	}
 	if limit := n.child("limit"); limit != nil {
 		e.Context.Limit = limit.count()
+	}
+}
+
+// readSandbox takes relative paths from the entry's folder, as those of resourceDirs are.
+func (c *checker) readSandbox(e *Entry, n *node, dir string) {
+	e.Sandbox = &Sandbox{Off: n.value == false}
+	paths := func(list *node) (resolved []string) {
+		for _, written := range list.strings() {
+			if path, err := resolve(dir, strings.TrimSpace(written)); err != nil {
+				c.fail(list.line, "the sandbox path %q %v", written, err)
+			} else {
+				resolved = append(resolved, path)
+			}
+		}
+		return resolved
+	}
+	for _, member := range n.children {
+		switch member.key {
+		case "read":
+			e.Sandbox.Read = paths(member)
+		case "write":
+			e.Sandbox.Write = paths(member)
+		case "network":
+			e.Sandbox.Offline = member.value == false
+		}
 	}
 }
 

@@ -66,6 +66,8 @@ type Entry struct {
 	ResumeSession int
 	Fallback      []string
 	Worktree      bool
+	// Sandbox is nil when the entry leaves that to the default.
+	Sandbox *Sandbox
 	// Warm is nil when the agent warms after its first call.
 	Warm *bool
 	// Context is nil unless knowledge is added to the prompt.
@@ -92,6 +94,14 @@ type MCPServer struct {
 	Cwd     string            `json:"cwd,omitempty"`
 	URL     string            `json:"url,omitempty"`
 	Headers map[string]string `json:"headers,omitempty"`
+}
+
+// Sandbox is an entry's own word on the sandbox.
+type Sandbox struct {
+	Off bool
+	// Read and Write hold the further paths that it opens, and Offline closes its network.
+	Read, Write []string
+	Offline     bool
 }
 
 // Context selects the knowledge that briefs a persona. Zero values mean the defaults.

@@ -11,6 +11,31 @@ type Knowledge struct {
 	Qdrant     *Qdrant
 }
 
+// TokenVariables returns the variables from which the tokens are taken. k may be nil.
+func (k *Knowledge) TokenVariables() []string {
+	if k == nil {
+		return nil
+	}
+	var written []string
+	for _, source := range k.Sources {
+		written = append(written, source.Token, source.ClientSecret)
+	}
+	if k.Embeddings != nil {
+		written = append(written, k.Embeddings.Token)
+	}
+	if k.Qdrant != nil {
+		written = append(written, k.Qdrant.Token)
+	}
+	var names []string
+	for _, text := range written {
+		_, _ = Expand(text, func(name string) (string, bool) { // it fails only for a variable that is not set
+			names = append(names, name)
+			return name, true
+		})
+	}
+	return names
+}
+
 // Source is one place where notes or tasks live. Secrets are held as written, ${VAR} unexpanded.
 type Source struct {
 	Name string `json:"name,omitzero"`

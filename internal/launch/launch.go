@@ -54,7 +54,7 @@ func (l *Launcher) Cold(ctx context.Context, c Call, emit func(agent.Event)) (ag
 	if err != nil {
 		return agent.Result{}, err
 	}
-	cleanUp, err := l.writeFiles(host.Scratch, plan.Files)
+	command, cleanUp, err := l.prepare(c, host, plan)
 	if err != nil {
 		return agent.Result{}, err
 	}
@@ -63,7 +63,6 @@ func (l *Launcher) Cold(ctx context.Context, c Call, emit func(agent.Event)) (ag
 	turnCtx, stop := context.WithCancel(ctx)
 	defer stop()
 	recording := c.Turn.Record(host, emit, stop)
-	command := l.command(c, plan)
 	command.Stdin = strings.NewReader(plan.Stdin)
 	command.Stdout, command.Stderr = recording.Stdout(), recording.Stderr()
 	command.ExitsUnflushed = plan.ExitsUnflushed

@@ -83,7 +83,7 @@ func (l *Launcher) open(ctx context.Context, c Call) (*linked, error) {
 	if err != nil {
 		return nil, err
 	}
-	cleanUp, err := l.writeFiles(host.Scratch, plan.Files)
+	command, cleanUp, err := l.prepare(c, host, plan)
 	if err != nil {
 		return nil, err
 	}
@@ -92,7 +92,6 @@ func (l *Launcher) open(ctx context.Context, c Call) (*linked, error) {
 	r.instructions.paths, r.settings.paths = c.Turn.StartupFiles(host)
 	r.instructions.take()
 
-	command := l.command(c, plan)
 	command.Stderr = r.link.Stderr()
 	if r.process, err = l.runner.Start(command); err != nil {
 		cleanUp()

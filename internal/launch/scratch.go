@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"crypto/rand"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/sandbox"
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 )
 
@@ -22,7 +22,7 @@ var owner = sync.OnceValue(func() string { return hex.EncodeToString([]byte(proc
 // host describes the machine to a plan, with a scratch folder that does not exist yet.
 func (l *Launcher) host(c Call) providers.Host {
 	host := providers.LocalHost(func(name string) (string, bool) { return lookup(l.inherited(c.Turn.Request().Env), name) })
-	host.Scratch = filepath.Join(l.scratchRoot, owner()+"-"+rand.Text()[:10])
+	host.Scratch = l.newScratch()
 	host.Withheld = func(name string) bool {
 		value, _ := proc.InheritedEnv(name)
 		return value != "" && os.Getenv(name) == ""
@@ -30,13 +30,19 @@ func (l *Launcher) host(c Call) providers.Host {
 	return host
 }
 
-// writeFiles writes a plan's files for the user's eyes only, and returns the way to remove them.
-func (l *Launcher) writeFiles(scratch string, files map[string]string) (cleanUp func(), err error) {
-	if len(files) > 0 {
-		_ = os.MkdirAll(l.scratchRoot, 0o700) // a failure comes up again below
+// claimScratch shows other servers that this one's scratch folders are in use, and removes those of
+// servers that are gone. With needed, it also makes the folder that holds them.
+func (l *Launcher) claimScratch(needed bool) {
+	if needed {
+		_ = os.MkdirAll(l.scratchRoot, 0o700) // a failure comes up again when a file is written
 	}
 	proc.Announce(filepath.Dir(l.scratchRoot))
 	l.swept.Do(l.sweep)
+}
+
+// writeFiles writes a plan's files for the user's eyes only, and returns the way to remove them.
+func (l *Launcher) writeFiles(scratch string, files map[string]string) (cleanUp func(), err error) {
+	l.claimScratch(len(files) > 0)
 	if len(files) == 0 {
 		return func() {}, nil
 	}
@@ -59,7 +65,7 @@ func (l *Launcher) sweep() {
 	for _, folder := range folders {
 		name, _, _ := strings.Cut(folder.Name(), "-")
 		if id, err := hex.DecodeString(name); err == nil && !proc.Alive(string(id)) {
-			_ = os.RemoveAll(filepath.Join(l.scratchRoot, folder.Name()))
+			sandbox.Remove(filepath.Join(l.scratchRoot, folder.Name()))
 		}
 	}
 }

@@ -49,7 +49,7 @@ func (r *Runner) Exec(ctx context.Context, a *registry.Agent, c plain.Call) (*jo
 			j.Emit(agent.Note("%s", plan.Note))
 		}
 		err = r.currentSlots().hold(ctx, timeoutOf(a), j.Emit, func(ctx context.Context) (err error) {
-			result, err = execute(ctx, r.opts.Runner, command, j.Emit)
+			result, err = r.executeProgram(ctx, a, command, j.Emit)
 			return err
 		})
 		if err != nil || succeeded(result) {

@@ -19,14 +19,12 @@ package run
 import (
 	"context"
 	"log/slog"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/job"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/launch"
@@ -143,18 +141,8 @@ func (r *Runner) complete(a *registry.Agent, req agent.Request) (_ agent.Request
 		}
 	}
 	req.Dir = a.Dir
-	req.Env, err = r.environ(a)
+	req.Env, err = r.turnEnviron(a, req)
 	return req, err
-}
-
-// environ returns the environment of an agent's process.
-func (r *Runner) environ(a *registry.Agent) ([]string, error) {
-	env, err := a.Entry.Environ(r.opts.Env)
-	if err != nil {
-		return nil, err
-	}
-	env = discover.Unattended(env, slices.Collect(maps.Keys(a.Entry.Env)))
-	return r.opts.Lineage.mark(a.Program.Environ(env), a.Access, r.limits().Depth), nil
 }
 
 // secrets returns the keys that the agents, their fallbacks and their MCP servers are given, and so

@@ -50,11 +50,12 @@ func PolicyOf(r agent.Rights, at Place) Policy {
 		Protected: slices.Concat(r.Protected, below(home, startupFiles...)),
 		Offline:   r.Offline,
 	}
-	if r.Level == agent.ReadOnly {
-		return p
-	}
-	if r.Level == agent.Full {
+	if r.RunsCommands {
 		p.Write = append(p.Write, buildCaches(at.Env)...)
+	}
+	if r.Level == agent.ReadOnly {
+		p.Protected = append(p.Protected, folders...) // they may lie in a folder that is opened
+		return p
 	}
 	if top != "" {
 		// All that an isolated agent changes must show in its worktree, so its other folders stay closed.

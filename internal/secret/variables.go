@@ -30,17 +30,12 @@ type Filter struct {
 	ModelKeys, Others bool
 }
 
-// Apply returns what the filter lets through of env, and the names of the rest.
-func (f Filter) Apply(env []string) (kept, dropped []string) {
-	for _, pair := range env {
+// Apply returns what the filter lets through of env.
+func (f Filter) Apply(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(pair string) bool {
 		name, value, _ := strings.Cut(pair, "=")
-		if f.passes(strings.ToUpper(name), value) {
-			kept = append(kept, pair)
-		} else {
-			dropped = append(dropped, name)
-		}
-	}
-	return kept, dropped
+		return !f.passes(strings.ToUpper(name), value)
+	})
 }
 
 func (f Filter) passes(name, value string) bool {

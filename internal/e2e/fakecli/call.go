@@ -3,7 +3,9 @@ package fakecli
 import (
 	"encoding/json"
 	"errors"
+	"io"
 	"maps"
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -66,9 +68,49 @@ func namedFiles(words []string) map[string]string {
 
 // appendLog makes one write per record, so that concurrent fakes do not interleave.
 func appendLog(self string, call Call) error {
+	if writeLog(self, call) != nil {
+		return sendLog(self, call)
+	}
+	return nil
+}
+
+func writeLog(self string, call Call) error {
 	log, err := os.OpenFile(self+LogSuffix, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
 	return errors.Join(json.NewEncoder(log).Encode(call), log.Close())
+}
+
+// sendLog has the test write the record, for a fake that runs in a sandbox.
+func sendLog(self string, call Call) error {
+	port, err := os.ReadFile(self + PortSuffix)
+	if err != nil {
+		return err
+	}
+	conn, err := net.Dial("tcp4", "127.0.0.1:"+string(port))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if err := json.NewEncoder(conn).Encode(call); err != nil {
+		return err
+	}
+	_, err = io.Copy(io.Discard, conn) // the test hangs up once the record is in the log
+	return err
+}
+
+// ServeLog takes the records that the fake at self sends, until the listener is closed.
+func ServeLog(self string, listener net.Listener) {
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		var call Call
+		if json.NewDecoder(conn).Decode(&call) == nil {
+			_ = writeLog(self, call) // the test will miss the record
+		}
+		_ = conn.Close()
+	}
 }

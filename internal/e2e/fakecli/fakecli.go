@@ -9,6 +9,7 @@ import "time"
 const (
 	BehaviourSuffix = ".behaviour.json"
 	LogSuffix       = ".calls.jsonl"
+	PortSuffix      = ".port"
 	ReleaseSuffix   = ".released"
 )
 

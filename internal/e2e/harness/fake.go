@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,6 +33,12 @@ func (p *Project) Fake(name string, b fakecli.Behaviour) *Fake {
 	check(p.t, os.MkdirAll(filepath.Dir(f.Path), 0o755))
 	f.Set(b)
 	f.Reinstall()
+
+	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	check(p.t, err)
+	p.t.Cleanup(func() { _ = listener.Close() })
+	check(p.t, replaceFile(f.Path+fakecli.PortSuffix, fmt.Append(nil, listener.Addr().(*net.TCPAddr).Port), 0o600))
+	go fakecli.ServeLog(f.Path, listener)
 	return f
 }
 

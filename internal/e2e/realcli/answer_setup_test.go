@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/fakecli"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/harness"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/mockmodel"
 )
@@ -66,8 +67,8 @@ type rig struct {
 	warm   bool
 	mock   *mockmodel.Server
 	server *harness.Server
-	// starts is the file to which each start of the CLI adds a line.
-	starts string
+	// starts is run at each start of the CLI.
+	starts *harness.Fake
 }
 
 // eachMode runs test for each CLI, cold and, where the CLI can be, warm.
@@ -94,16 +95,16 @@ func newRig(t *testing.T, c cli, warm bool) *rig {
 	t.Parallel()
 	r := &rig{Project: harness.New(t), cli: c, t: t, warm: warm, mock: mockmodel.Start(t)}
 	r.Real(r.mock)
-	r.starts = r.WriteFile(filepath.Join(r.Home, "starts"), "")
+	r.starts = r.Fake("note-start", fakecli.Behaviour{IgnoreStdin: true})
 	// A script in the CLI's place notes how it is started. It answers --help itself, to save a start.
 	script := fmt.Sprintf(`#!/bin/sh
 case " $* " in *" --help "*) echo "Usage: agent"; exit ;; esac
 case " $* " in
-*" --input-format "* | *" --acp "* | " acp "*) echo "linked $$" ;;
-*) echo "once $$" ;;
-esac >>'%s'
+*" --input-format "* | *" --acp "* | " acp "*) note-start linked $$ ;;
+*) note-start once $$ ;;
+esac
 exec '%s' "$@"
-`, r.starts, harness.Tool(t, c.name))
+`, harness.Tool(t, c.name))
 	path := filepath.Join(r.Bin, c.name)
 	if err := os.Remove(path); err != nil {
 		t.Fatal(err)
@@ -146,9 +147,9 @@ func (r *rig) restart() {
 // started returns the ids of the processes that were started "once" or "linked".
 func (r *rig) started(how string) []int {
 	var pids []int
-	for line := range strings.Lines(r.ReadFile(r.starts)) {
+	for _, call := range r.starts.Calls() {
 		var pid int
-		if _, err := fmt.Sscanf(line, how+" %d", &pid); err == nil {
+		if _, err := fmt.Sscanf(strings.Join(call.Args, " "), how+" %d", &pid); err == nil {
 			pids = append(pids, pid)
 		}
 	}
