@@ -26,7 +26,7 @@ func TestSchemaMatchesStructs(t *testing.T) {
 	source := itemSchema(knowledge.Properties["sources"])
 	readFromNodes := map[*jsonschema.Schema][]string{
 		knowledge: {"sources"},
-		entry:     append(slices.DeleteFunc(sortedKeys(entry.Properties), func(key string) bool { return variantReader(key) == nil }), "mcpConfig"),
+		entry:     append(slices.DeleteFunc(sortedKeys(entry.Properties), func(key string) bool { return variantReader(key) == nil }), "mcpConfig", "sandbox"),
 	}
 	for schema, value := range map[*jsonschema.Schema]any{
 		entry: writtenEntry{}, entry.Properties["context"]: Context{}, top["security"]: writtenSecurity{}, top["limits"]: writtenLimits{},
