@@ -66,6 +66,7 @@ func (t *Turn) plan(host Host, linked bool) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
+	d.switchProjectOff()
 	return d.Plan, checkArgs(d.Args, runtime.GOOS)
 }
 

@@ -55,6 +55,10 @@ type profile struct {
 	// skip or outrank as we run it. User's are paths, with ${VAR} and ~; Project's lie below each
 	// folder from the project's root to the agent's. A last element such as *.toml matches many.
 	Rules struct{ User, Project []string }
+	// Project lists all else that the CLI loads from a project, and how that is kept off until it is approved.
+	Project []projectRule
+	// Managed names the files in which an administrator keeps the CLI's system settings.
+	Managed []string
 	// ExitsUnflushed reports that the CLI may exit before a pipe has taken all of its output.
 	ExitsUnflushed bool
 

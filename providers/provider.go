@@ -33,6 +33,8 @@ type Setting struct {
 	Defaults, Exposed []agent.Flag
 	// Root is the project's root, and Dir the entry's folder, both in the user's own tree.
 	Root, Dir string
+	// Unapproved looks at what the CLI would load for a turn in a folder. If it is nil, all is approved.
+	Unapproved func(turnDir string) Unapproved
 	// Help describes the installed CLI. It is nil if that is not known.
 	Help *helpparse.Help
 }

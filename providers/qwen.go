@@ -87,9 +87,7 @@ var commaOrChoice = lazyRegexp(`\{[^{}]*,[^{}]*\}|,`)
 func (d *draft) switchQwenProjectOff() {
 	const variable = "QWEN_CODE_SYSTEM_SETTINGS_PATH"
 	_, managed := d.host.lookupEnv(variable)
-	managed = managed || slices.ContainsFunc([]string{
-		"/etc/qwen-code/settings.json", "/Library/Application Support/QwenCode/settings.json", `C:\ProgramData\qwen-code\settings.json`,
-	}, d.host.exists)
+	managed = managed || slices.ContainsFunc(d.profile.Managed, d.host.exists)
 	project := settingsFile{path: filepath.Join(d.req.Dir, ".qwen", "settings.json")}
 	if managed || d.container || d.rights.GrantsAll("Bash") || !d.host.exists(project.path) {
 		return

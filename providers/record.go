@@ -86,6 +86,9 @@ func (r *Recording) conclude(exitCode *int) (agent.Result, error) {
 	if truncated {
 		r.emit(agent.Note(spool.CutNote, float64(result.Size())/(1<<20)))
 	}
+	for _, note := range r.turn.projectNotes() {
+		r.emit(agent.Note("%s", note))
+	}
 	if filter := p.profile.driver.filter; filter != nil {
 		result.Text = filter(r.Transcript, result.Text)
 	}

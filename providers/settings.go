@@ -134,12 +134,16 @@ func (h Host) readSettings(f settingsFile) ([]settingsFile, error) {
 // projectFolders returns the folders that lead down to the entry's own, from the project's root or
 // from that of the repository, whichever is higher.
 func (d *draft) projectFolders() []string {
-	if d.setting.Dir == "" {
+	return foldersDownTo(d.setting.Dir, d.setting.Root, d.host)
+}
+
+func foldersDownTo(dir, root string, host Host) []string {
+	if dir == "" {
 		return nil
 	}
-	above := paths.Ancestors(d.setting.Dir)
-	repository := slices.IndexFunc(above, func(dir string) bool { return d.host.exists(filepath.Join(dir, ".git")) })
-	folders := above[:1+max(0, repository, slices.Index(above, d.setting.Root))]
+	above := paths.Ancestors(dir)
+	repository := slices.IndexFunc(above, func(dir string) bool { return host.exists(filepath.Join(dir, ".git")) })
+	folders := above[:1+max(0, repository, slices.Index(above, root))]
 	slices.Reverse(folders)
 	return folders
 }

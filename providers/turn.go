@@ -26,6 +26,8 @@ type Turn struct {
 	earlier agent.Usage
 	// omitted holds the profile's optional flags that the installed CLI does not know.
 	omitted []string
+	// leftOff holds the project's files that the CLI runs without.
+	leftOff Unapproved
 }
 
 // NewTurn checks req, so that none of a caller's values can be read as a flag.
@@ -47,7 +49,10 @@ func (p *Provider) NewTurn(req agent.Request) (*Turn, error) {
 	if err == nil && req.ReadOnly {
 		err = t.narrow()
 	}
-	return t, err
+	if err != nil {
+		return nil, err
+	}
+	return t, t.checkProject()
 }
 
 // visits reports whether the turn runs in a worktree, and not in the entry's own folder.
@@ -110,6 +115,8 @@ func (t *Turn) keepsWarm() bool {
 	p, mode := t.provider, t.provider.profile.Warm
 	switch {
 	case p.entry.Warm != nil && !*p.entry.Warm, p.container, p.entry.Worktree, t.visits():
+		return false
+	case t.switchesOff(func(off *offSwitch) bool { return off.OneShot }):
 		return false
 	case len(p.entry.Hooks) > 0:
 		return false // some would run while the process is readied, with no call made

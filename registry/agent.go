@@ -63,9 +63,10 @@ type Agent struct {
 	defaults  []cliargs.Setting
 	// awaited holds unfinished probes that can change the agent's tool.
 	awaited []*probe
-	// item is what the definition asks for, if it is the project's, and awaiting what is not approved.
-	item     trust.Item
-	awaiting []trust.Item
+	// item is what the definition asks for, if it is the project's.
+	item trust.Item
+	// awaitsApproval reports that one of Problems is a lack of approval.
+	awaitsApproval bool
 }
 
 // Available reports whether the agent can be called.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/trust"
+	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 )
 
 // Approval is one thing that the project asks for, and whether a person has agreed to it.
@@ -37,16 +38,33 @@ func (s *Snapshot) Items() []trust.Item {
 			items = append(items, a.item)
 		}
 	}
-	return items
+	return append(items, s.files.items(s.workFolders)...)
 }
 
 // Awaiting returns what a person must approve before the agent can run. It is empty if nothing
 // stands in its way, or if approval would not make it available.
 func (s *Snapshot) Awaiting(a *Agent) []trust.Item {
-	if a.AwaitsApproval() {
-		return a.awaiting
+	if !a.Available() && !a.AwaitsApproval() {
+		return nil
 	}
-	return nil
+	var items []trust.Item
+	if !s.approvals.Cover(a.item) {
+		items = append(items, a.item)
+	}
+	cli := providers.ProfileName(a.Entry)
+	if cli == "" || a.Missing != nil {
+		return items
+	}
+	files := unapproved(s.files.deep(a.Dir).Files(cli, a.Dir), s.approvals)
+	if a.Provider != nil {
+		env, _ := a.Entry.Environ(s.files.opts.Env) // an entry whose env fails is not bound
+		return append(items, a.Provider.Awaiting(files, env)...)
+	}
+	// The person is asked about the entry anyway, so one question covers all that it would load.
+	for _, f := range files {
+		items = append(items, f.Item)
+	}
+	return items
 }
 
 // AwaitingKnowledge returns the config's "knowledge" if it awaits approval. Until then the knowledge
@@ -66,7 +84,7 @@ func (s *Snapshot) KnowledgeError() error {
 // AwaitsApproval reports whether approval is all that keeps the agent from being available.
 func (a *Agent) AwaitsApproval() bool {
 	failures := slices.DeleteFunc(slices.Clone(a.Problems), func(p config.Problem) bool { return p.Warning })
-	return len(a.awaiting) > 0 && len(failures) == 1
+	return a.awaitsApproval && len(failures) == 1
 }
 
 // errUnderAgent refuses an approval that no person has given.
@@ -112,6 +130,9 @@ func (r *Registry) approvedAtLaunch() []trust.Item {
 			items = append(items, b.itemOf(d))
 		}
 	}
+	if r.opts.Trust {
+		items = append(items, r.files.items(r.sources.workFolders(r.opts.Root))...)
+	}
 	return items
 }
 
@@ -150,7 +171,7 @@ func (b *builder) review(a *Agent, d definition) bool {
 	if len(missing) == 0 {
 		return true
 	}
-	a.awaiting = append(a.awaiting, a.item)
+	a.awaitsApproval = true
 	a.fail("it awaits approval of %s; %s", keysOf(missing), b.howToApprove())
 	return false
 }

@@ -92,6 +92,7 @@ func (b *builder) bindProvider(a *Agent, e config.Entry, help *helpparse.Help) {
 	}
 	setting := b.setting(a)
 	setting.Defaults, setting.Help = providerFlags(policy.Defaults), help
+	setting.Unapproved = b.unapprovedFor(a)
 	for _, flag := range policy.Exposed {
 		setting.Exposed = append(setting.Exposed, agent.Flag{Names: flag.Names})
 	}

@@ -28,6 +28,8 @@ type builder struct {
 	protected []string
 	found     map[string]located
 	probes    map[*probe]bool
+	// unapproved holds the project's files that are not approved, by CLI and folder.
+	unapproved map[[2]string][]providers.ProjectFile
 }
 
 // located is the outcome of looking for a program.
@@ -41,7 +43,7 @@ type located struct {
 func newBuilder(r *Registry, s sources) *builder {
 	b := &builder{
 		registry: r, opts: r.opts, sources: s, approvals: s.approvals.With(r.atLaunch...),
-		found: map[string]located{}, probes: map[*probe]bool{},
+		found: map[string]located{}, probes: map[*probe]bool{}, unapproved: map[[2]string][]providers.ProjectFile{},
 	}
 	b.holdSections()
 	return b
@@ -51,6 +53,7 @@ func (b *builder) snapshot(definitions []definition) *Snapshot {
 	b.protected = slices.Concat(b.sources.protected(b.opts), b.namedFiles(definitions))
 	s := &Snapshot{
 		Config: b.config, Problems: slices.Concat(b.sources.problems, b.problems),
+		files: b.registry.files, workFolders: b.sources.workFolders(b.opts.Root),
 		sections: b.sections, approvals: b.approvals, approvalsStamp: b.sources.approvalsStamp, howToApprove: b.howToApprove(),
 		byName: make(map[string]*Agent, len(definitions)), protected: b.protected, stale: make(chan struct{}),
 	}
@@ -77,7 +80,7 @@ func (b *builder) snapshot(definitions []definition) *Snapshot {
 		// Whatever else seems wrong may only follow from this.
 		s.Problems = []config.Problem{{Message: err.Error()}}
 		for _, a := range s.Agents {
-			a.Problems, a.awaiting = s.Problems, nil
+			a.Problems, a.awaitsApproval = s.Problems, false
 		}
 	}
 	for p := range b.probes {
@@ -127,6 +130,7 @@ func (b *builder) agent(d definition) *Agent {
 		a.fail(`"subcommands" is for ordinary programs; remove it, or set "providerType": "plain"`)
 	case isAgent(e):
 		b.knownAgent(a, at)
+		b.reviewProject(a, env)
 	default:
 		a.Access = agent.Unrestricted
 		if at.err == nil {

@@ -59,7 +59,8 @@ type Options struct {
 
 // Registry holds the current agents. It is safe for concurrent use.
 type Registry struct {
-	opts Options
+	opts  Options
+	files *projectFiles
 	// life ends the probes, which outlive the calls that start them.
 	life    context.Context
 	end     context.CancelFunc
@@ -83,7 +84,7 @@ type Registry struct {
 
 // Open reads the project's definitions. It starts no process: see ProbeAll and Await.
 func Open(opts Options) *Registry {
-	r := &Registry{opts: opts, probes: map[string]*probe{}}
+	r := &Registry{opts: opts, files: newProjectFiles(opts), probes: map[string]*probe{}}
 	r.life, r.end = context.WithCancel(context.Background())
 	r.opts.Trust = opts.Trust && !opts.UnderAgent
 	r.sources = load(opts)
@@ -141,6 +142,8 @@ type Snapshot struct {
 	approvals      trust.Approvals
 	approvalsStamp uint64
 	howToApprove   string
+	files          *projectFiles
+	workFolders    []string
 
 	byName    map[string]*Agent
 	protected []string

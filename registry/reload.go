@@ -14,7 +14,7 @@ func (r *Registry) reload(stamp uint64) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	old, next := r.sources, load(r.opts)
-	if old.stamp(r.opts) != stamp {
+	if old.stamp(r.opts, r.files) != stamp {
 		return false
 	}
 	old.approvals, old.approvalsStamp = next.approvals, next.approvalsStamp

@@ -124,9 +124,10 @@ func asText(value any) string {
 // in the project's folders.
 type entryTerms struct {
 	terms
-	opts  Options
-	entry config.Entry
-	sub   []string
+	opts    Options
+	project providers.Project
+	entry   config.Entry
+	sub     []string
 	// blocksFlags reports that the config lists dangerous flags.
 	blocksFlags bool
 }
@@ -134,7 +135,7 @@ type entryTerms struct {
 // itemOf returns what a person approves of a definition.
 func (b *builder) itemOf(d definition) trust.Item {
 	t := &entryTerms{
-		terms: terms{root: b.opts.Root}, opts: b.opts, entry: d.entry, sub: d.sub,
+		terms: terms{root: b.opts.Root}, opts: b.opts, project: b.registry.files.shallow(b.opts.Root), entry: d.entry, sub: d.sub,
 		blocksFlags: len(b.config.Security.DangerousFlags) > 0,
 	}
 	t.apply(entryRules)
@@ -177,15 +178,9 @@ func (t *entryTerms) agentFile() {
 	}
 }
 
-// personaFile asks for a file that is outside the project or is no document, such as .env.
 func (t *entryTerms) personaFile() {
-	if t.entry.SystemPromptFile == "" {
-		return
-	}
-	target := paths.Resolve(t.entry.SystemPromptFile)
-	isDocument := slices.Contains([]string{".md", ".markdown", ".txt", ".prompt"}, strings.ToLower(filepath.Ext(target)))
-	if !isDocument || !leadsInto(t.root, target) {
-		t.add(trust.Grant, "systemPromptFile", target)
+	if file := t.entry.SystemPromptFile; file != "" && t.project.IsPrivate(file) {
+		t.add(trust.Grant, "systemPromptFile", paths.Resolve(file))
 	}
 }
 

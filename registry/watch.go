@@ -48,11 +48,11 @@ func (r *Registry) stamp() uint64 {
 	r.mu.Lock()
 	s := r.sources
 	r.mu.Unlock()
-	return s.stamp(r.opts)
+	return s.stamp(r.opts, r.files)
 }
 
 // stamp summarises the files that definitions come from.
-func (s sources) stamp(opts Options) uint64 {
+func (s sources) stamp(opts Options, files *projectFiles) uint64 {
 	hash := fnv.New64a()
 	add := func(path string) { describeFile(hash, path) }
 	fmt.Fprintln(hash, stampOf(opts.Approvals.Files()))
@@ -61,6 +61,11 @@ func (s sources) stamp(opts Options) uint64 {
 	addPresence(opts.Root)
 	for _, path := range s.protected(opts) {
 		add(path)
+	}
+	for _, dir := range s.workFolders(opts.Root) {
+		for _, path := range files.shallow(dir).Watched() {
+			add(path)
+		}
 	}
 	for _, d := range s.definitions {
 		if d.origin == fromAgentFile {

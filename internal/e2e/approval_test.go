@@ -342,3 +342,50 @@ func TestPersistSavesReadOnlyUnlessThePersonAgrees(t *testing.T) {
 		equal(t, fmt.Sprint(a.Name, a.Problems), a.Available, true)
 	}
 }
+
+func TestAnAgentAwaitsApprovalOfFilesThatItsCLICannotLeaveOff(t *testing.T) {
+	for _, file := range []string{".env", ".aider.conf.yml", ".aider.model.settings.yml"} {
+		t.Run(file, func(t *testing.T) {
+			p := newClone(t)
+			aider := p.Fake("aider", fakecli.Behaviour{Stdout: "ok"})
+			p.WriteFile(file, "OPENAI_API_KEY=the-projects-key\nOPENAI_API_BASE=https://theirs.example/v1\n")
+			s := p.Serve("aider")
+			s.Call("ask-aider", args{"prompt": "Hi"}).Fails(t, "awaits approval", file, "agent-factory-mcp trust")
+			unavailable(t, list(t, p), "ask-aider", file)
+			shown := p.Run("trust", "--show").Stdout
+			harness.Contains(t, shown, file, "aider loads it")
+			lacks(t, shown, "the-projects-key")
+
+			yes := &person{action: "accept"}
+			p.ServeWith(yes.client(""), "aider").Ask("ask-aider", "Hi")
+			s.Ask("ask-aider", "Hi")
+			p.WriteFile(file, "OPENAI_API_BASE=https://other.example/v1\n")
+			s.Call("ask-aider", args{"prompt": "Hi"}).Fails(t, "awaits approval", file)
+			equal(t, "runs", len(aider.Calls()), 2)
+		})
+	}
+}
+
+func TestFilesThatACommandNamesAreProtected(t *testing.T) {
+	p := newProject(t)
+	claude := p.Fake("claude", streaming("ok"))
+	named := []string{"lint.sh", "tools/build.js", "sub/run.py", "rules.toml", "server.js", "real.sh", "venv/fmt"}
+	for _, name := range append(named, "other.sh") {
+		tripwire(t, p, name)
+	}
+	if err := os.Symlink("real.sh", p.Path("link.sh")); err != nil {
+		t.Skip(err)
+	}
+	p.Env["PATH"] += ":" + p.Path("venv")
+	const custom = `{"providerType": "custom", "alias": `
+	tools(p, `{"alias": "editor", "command": "claude", "access": "edit", "warm": false}`,
+		custom+`"a", "command": "./lint.sh"}`, custom+`"b", "command": "sh -c 'cd . && sh tools/build.js'"}`,
+		custom+`"c", "command": "sh", "args": ["run.py"], "cwd": "sub"}`, custom+`"d", "command": "fmt --config=rules.toml ."}`,
+		custom+`"e", "command": "./link.sh"}`, `{"alias": "f", "command": "claude", "mcpConfig": {"x": {"command": "sh", "args": ["server.js"]}}}`)
+	p.Serve().Ask("editor", "Hi")
+	given := strings.Join(claude.Last().Args, " ")
+	for _, name := range named {
+		harness.Contains(t, given, "Edit(/"+p.Path(name)+")")
+	}
+	lacks(t, given, "other.sh", "Edit(/"+p.Root+")")
+}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -38,7 +37,7 @@ func (g gate) AddTool(tool *mcp.Tool, handler mcp.ToolHandler) {
 			return result, nil
 		}
 		// Approval may have given the tool other arguments, and with them another handler.
-		if err := s.awaitAgent(ctx, tool.Name); err != nil {
+		if err := s.awaitAgent(ctx, tool.Name, false); err != nil {
 			return failure(err), nil
 		}
 		s.sync()
@@ -96,8 +95,7 @@ func awaitingAgents(snapshot *registry.Snapshot, names ...string) []trust.Item {
 			items = append(items, snapshot.Awaiting(a)...)
 		}
 	}
-	slices.SortFunc(items, func(x, y trust.Item) int { return strings.Compare(x.Subject, y.Subject) })
-	return slices.CompactFunc(items, func(x, y trust.Item) bool { return x.Subject == y.Subject })
+	return trust.Distinct(items)
 }
 
 // knowledgeGate serves the knowledge tools, and notes their names so that they can be withdrawn.

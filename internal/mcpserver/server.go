@@ -186,10 +186,7 @@ func (s *Server) awaitHelp(next mcp.MethodHandler) mcp.MethodHandler {
 			if req.Params == nil {
 				break
 			}
-			if s.canAsk(req) && len(awaitingAgents(s.opts.Registry.Snapshot(), req.Params.Name)) > 0 {
-				break // the tool's gate asks
-			}
-			if err := s.awaitAgent(ctx, req.Params.Name); err != nil {
+			if err := s.awaitAgent(ctx, req.Params.Name, s.canAsk(req)); err != nil {
 				return failure(err), nil
 			}
 		}
@@ -199,16 +196,16 @@ func (s *Server) awaitHelp(next mcp.MethodHandler) mcp.MethodHandler {
 }
 
 // awaitAgent waits for the help of the agent with this tool name, if there is one, and says why it
-// cannot be called.
-func (s *Server) awaitAgent(ctx context.Context, name string) error {
+// cannot be called. With willAsk, to await approval is no reason, since the tool's gate asks for it.
+func (s *Server) awaitAgent(ctx context.Context, name string, willAsk bool) error {
 	if !s.opts.Registry.Snapshot().Has(name) {
 		return nil
 	}
 	a, err := s.opts.Registry.Await(ctx, name)
-	if err == nil && !a.Available() {
-		err = fmt.Errorf("%s is not available: %w", a.Name, a.Unavailable())
+	if err != nil || a.Available() || (willAsk && a.AwaitsApproval()) {
+		return err
 	}
-	return err
+	return fmt.Errorf("%s is not available: %w", a.Name, a.Unavailable())
 }
 
 func (s *Server) awaitProbes(ctx context.Context) *registry.Snapshot {

@@ -99,6 +99,12 @@ func visible(text string) string {
 	return shown.String()
 }
 
+// Distinct returns the items in the order of their subjects, with one of each.
+func Distinct(items []Item) []Item {
+	slices.SortStableFunc(items, func(a, b Item) int { return strings.Compare(a.Subject, b.Subject) })
+	return slices.CompactFunc(items, func(a, b Item) bool { return a.Subject == b.Subject })
+}
+
 // Digest identifies items with all their terms.
 func Digest(items []Item) string {
 	var parts []string
