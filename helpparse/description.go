@@ -27,6 +27,9 @@ func applyDescription(f *Flag, text string, body []line, style pageStyle) {
 	if !f.TakesValue {
 		applyTypeTags(f, lower, style)
 	}
+	if !f.TakesValue && !style.needsValues && !style.typeTags && suggestsValue(*f, lower) {
+		f.TakesValue, f.Guessed, f.Type = true, true, String
+	}
 	f.Required = f.Required || containsAny(lower, "[required]", "(required)", "; required]") || hasAnyPrefix(lower, "required:", "required.")
 	f.Deprecated = containsAny(lower, "[deprecated", "(deprecated", "deprecated:", "this option is deprecated", "this flag is deprecated") ||
 		strings.HasPrefix(lower, "deprecated") || strings.Contains(text, "DEPRECATED")

@@ -20,6 +20,7 @@ type pageStyle struct {
 	typeTags     bool // types are tags in descriptions: [string]
 	typeNames    bool // placeholders are types: --name string
 	placeholders bool // some head shows one
+	needsValues  bool // some head shows one that is not optional
 }
 
 func readFlags(p *page) *flagSet {
@@ -30,12 +31,20 @@ func readFlags(p *page) *flagSet {
 		for _, s := range e.spellings {
 			style.typeNames = style.typeNames || isLong(s.name) && !s.attached && oneOf(s.value, "string", "strings", "int", "duration")
 			style.placeholders = style.placeholders || s.value != ""
+			style.needsValues = style.needsValues || s.value != "" && s.value[0] != '['
 		}
 	}
 	set := &flagSet{list: make([]Flag, 0, len(entries)), index: make(map[string]int, 2*len(entries))}
 	for _, e := range entries {
-		for _, spellings := range set.separate(e) {
+		groups := set.separate(e)
+		if p.further {
+			groups = keepApart(e, groups)
+		}
+		for _, spellings := range groups {
 			f := newFlag(spellings, style)
+			if p.further {
+				f.Kin = kinOf(f, e)
+			}
 			if e.isMention() && set.has(longestName(f)) {
 				continue
 			}
@@ -75,6 +84,7 @@ func newFlag(spellings []spelling, style pageStyle) Flag {
 		}
 		f.Repeatable = f.Repeatable || s.repeated
 		f.Attached = f.Attached || s.attached
+		f.Joiner = cmp.Or(f.Joiner, s.joiner)
 		if s.value != "" && (placeholder == "" || isLong(s.name)) {
 			placeholder = s.value
 		}
@@ -89,6 +99,10 @@ func newFlag(spellings []spelling, style pageStyle) Flag {
 		applyPlaceholder(&f, placeholder)
 	}
 	f.Attached, f.OptionalValue = f.Attached && f.TakesValue, f.OptionalValue && f.TakesValue
+	if !f.Attached {
+		f.Joiner = ""
+	}
+	f.Repeatable = f.Repeatable || f.Joiner == ":" && strings.Contains(placeholder, "=") // one use for each key
 	return f
 }
 
@@ -154,5 +168,6 @@ func (f *Flag) absorb(other Flag) {
 	f.Names = slices.Concat(first.Names, other.Names)
 	f.Negations = slices.Concat(first.Negations, other.Negations)
 	f.OptionalValue = f.OptionalValue || first.TakesValue != other.TakesValue && (f.Attached || other.TakesValue)
+	f.Kin = unique(slices.Concat(first.Kin, other.Kin[:min(len(other.Kin), max(maxNames-len(first.Kin), 0))]))
 	f.Description = cmp.Or(first.Description, other.Description)
 }

@@ -34,15 +34,23 @@ type Flag struct {
 	// one word for each value: "NAME VALUE" takes two arguments, and <file name> gives "file_name".
 	ValueName string `json:"valueName,omitempty"`
 	// Attached reports that the page joins the value to one of the names: --name=VALUE or -nVALUE.
-	Attached bool     `json:"attached,omitempty"`
-	Type     Type     `json:"type"`
-	Choices  []string `json:"choices"`
-	Default  string   `json:"default"`
+	Attached bool `json:"attached,omitempty"`
+	// Joiner is the sign before an attached value, if it is not the usual one: ":" in --define:K=V.
+	Joiner string `json:"joiner,omitempty"`
+	// Guessed reports that only the wording of the description suggests a value.
+	Guessed bool     `json:"guessed,omitempty"`
+	Type    Type     `json:"type"`
+	Choices []string `json:"choices"`
+	Default string   `json:"default"`
 	// Repeatable reports that the flag may be given several times, or takes a list.
 	Repeatable  bool   `json:"repeatable"`
 	Required    bool   `json:"required,omitempty"`
 	Deprecated  bool   `json:"deprecated,omitempty"`
 	Description string `json:"description"`
+	// Source names the further page that [Help.Extend] found the flag on.
+	Source string `json:"source,omitempty"`
+	// Kin holds the other names in the flag's entry on that page, which may or may not be synonyms.
+	Kin []string `json:"kin,omitempty"`
 }
 
 // Positional is an argument that is given without a flag.
@@ -58,4 +66,6 @@ type Subcommand struct {
 	Name        string   `json:"name"`
 	Aliases     []string `json:"aliases,omitempty"`
 	Description string   `json:"description"`
+	// Source names the further page that [Help.Extend] found the command on.
+	Source string `json:"source,omitempty"`
 }

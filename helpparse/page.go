@@ -14,6 +14,7 @@ type page struct {
 	usage    [][]string // the lines of each form
 	sections []*section
 	manual   bool // it is a formatted manual page
+	further  bool // it adds to another page
 	width    int  // the column at which descriptions are cut even inside a word, or 0
 }
 

@@ -57,7 +57,7 @@ func headingKind(title string) sectionKind {
 		return descriptionSection
 	case oneOf(last, "example", "examples"), oneOf(words[0], "example", "examples"):
 		return exampleSection
-	case oneOf(last, "commands", "subcommands"), short && oneOf(last, "actions", "verbs"):
+	case oneOf(last, "commands", "subcommands"), short && oneOf(last, "actions", "verbs", "groups", "subgroups"):
 		return commandSection
 	case anyOf(words, "options", "flags", "switches", "option"):
 		return optionSection
@@ -66,7 +66,7 @@ func headingKind(title string) sectionKind {
 	case anyOf(words, "topics", "variables", "guides"):
 		return otherSection
 	case anyOf(words, "commands", "subcommands"), short && anyOf(words, "command", "subcommand") && !anyOf(words, "line"),
-		anyOf(words, "command", "subcommand") && anyOf(words, "where", "one"):
+		anyOf(words, "command", "subcommand", "group") && anyOf(words, "where", "one"):
 		return commandSection
 	case short && anyOf(words, "arguments", "args", "positionals", "positional", "operands", "parameters"):
 		return argumentSection

@@ -1,12 +1,16 @@
 package helpparse
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // spelling is one name of a flag, with the placeholder that the page shows beside it.
 type spelling struct {
 	name     string
 	value    string
 	attached bool
+	joiner   string // the sign before an attached value, unless that is =
 	negation bool
 	repeated bool // dots follow the name
 }
@@ -95,7 +99,14 @@ func nameLength(s string) int {
 func isNamePattern(name, tail string) bool {
 	last := name[strings.LastIndexByte(name, '-')+1:]
 	return last == "" || hasAnyPrefix(tail, "…", "*", ".<", ".*") ||
-		oneOf(last, "NUM", "NUMBER", "OPTION", "FEATURE", "PACKAGE", "SIGNAL", "NAME", "XXX")
+		oneOf(last, "NUM", "NUMBER", "OPTION", "FEATURE", "PACKAGE", "SIGNAL", "NAME", "XXX") ||
+		!isAllCaps(name) && slices.ContainsFunc(strings.Split(name, "-"), isPlaceholderPart)
+}
+
+// isPlaceholderPart tells the KIND in --KIND-format from an abbreviation, as in --use-TLS.
+func isPlaceholderPart(part string) bool {
+	return isAllCaps(part) && hasAnySuffix(part, "TYPE", "KIND", "NAME", "OPTION", "FEATURE", "PACKAGE", "LANG", "LANGUAGE",
+		"FORMAT", "LEVEL", "MODE", "KEY", "RULE", "TOOL", "PLUGIN", "MODULE", "WARNING", "FIELD", "CATEGORY", "XXX")
 }
 
 // setTail reads what is joined to the name.
@@ -103,11 +114,12 @@ func (s *spelling) setTail(tail string) {
 	switch {
 	case tail == "...", strings.HasPrefix(tail, "|"): // -v|vv|vvv
 		s.repeated = true
-	case strings.Trim(tail, ".,;:)'\"`") == "":
+	case tail != ":..." && strings.Trim(tail, ".,;:)'\"`") == "":
 	case oneOf(tail, "{true}", "{false}", "{0}", "{1}"): // what a switch stores
 		s.negation = s.negation || tail == "{false}"
 	case tail[0] == '=' || tail[0] == ':' || tail[0] == ',':
 		s.value, s.attached = tail[1:], true
+		s.joiner = strings.Trim(tail[:1], "=")
 		if s.value == "" {
 			s.value = `""`
 		}

@@ -20,6 +20,8 @@ func readSubcommands(p *page, u usage) *commandSet {
 		switch {
 		case s.kind == commandSection, expected && s.kind <= usageSection && isCommandTable(s):
 			set.readSection(p, s, commandPath(s, u))
+		case s.kind == unknownSection && (expected || len(set.list) > 0) && isCommandTable(s):
+			set.readSection(p, s, commandPath(s, u)) // a group that is titled by its subject
 		case s.kind == argumentSection, s.kind == unknownSection:
 			for _, e := range s.entries {
 				set.readNested(p, e, u)

@@ -34,12 +34,12 @@ func (c *inspectCmd) Run(ctx context.Context, app *app) error {
 	if err != nil {
 		return err
 	}
-	help, err := c.read(ctx, app, command)
+	first, help, err := c.read(ctx, app, command)
 	if err != nil {
 		return err
 	}
 	found := inspection{Help: help, Profile: providers.ProfileName(config.Entry{Command: command})}
-	if inference, ok := providers.Infer(help, false); ok && found.Profile == "" {
+	if inference, ok := providers.Infer(first, false); ok && found.Profile == "" {
 		found.Inferred = &inference
 	}
 	if c.JSON {
@@ -48,14 +48,28 @@ func (c *inspectCmd) Run(ctx context.Context, app *app) error {
 	return found.print(app)
 }
 
-func (c *inspectCmd) read(ctx context.Context, app *app, command []string) (*helpparse.Help, error) {
-	if !c.Stdin {
-		program, err := discover.Find(command, app.root, app.env)
-		if err != nil {
-			return nil, err
-		}
-		return app.prober.Help(ctx, program, app.env, c.Sub...)
+// read returns the program's first page, which decides whether it is an agent, and all that it says.
+func (c *inspectCmd) read(ctx context.Context, app *app, command []string) (first, whole *helpparse.Help, err error) {
+	if c.Stdin {
+		first, err = c.readStdin(ctx, app)
+		return first, first, err
 	}
+	program, err := discover.Find(command, app.root, app.env)
+	if err != nil {
+		return nil, nil, err
+	}
+	whole, err = app.prober.Describe(ctx, program, app.env, c.Sub...)
+	if err != nil {
+		return nil, nil, err
+	}
+	first, ok := app.prober.Cached(program, c.Sub...)
+	if !ok { // it has only a manual
+		first = &helpparse.Help{}
+	}
+	return first, whole, nil
+}
+
+func (c *inspectCmd) readStdin(ctx context.Context, app *app) (*helpparse.Help, error) {
 	const maxPage = 1 << 20
 	data, err := readInput(ctx, app.stdin, maxPage)
 	if err != nil {
@@ -69,25 +83,25 @@ func (c *inspectCmd) read(ctx context.Context, app *app, command []string) (*hel
 }
 
 func (in inspection) print(app *app) error {
-	const width = 70
+	const width, firstPage = 70, "help"
 	fmt.Fprintln(app.stdout, cmp.Or(oneLine(in.Description), "(no description)"))
 	var flags, positionals, subcommands [][]string
 	for _, f := range in.Flags {
-		flags = append(flags, []string{strings.Join(f.Names, ", "), valueOf(f), shorten(f.Default, 20), shorten(f.Description, width)})
+		flags = append(flags, []string{strings.Join(f.Names, ", "), valueOf(f), shorten(f.Default, 20), cmp.Or(f.Source, firstPage), shorten(f.Description, width)})
 	}
 	for _, p := range in.Positionals {
 		positionals = append(positionals, []string{p.Name, marks(map[string]bool{"required": p.Required, "repeatable": p.Repeatable}), shorten(p.Description, width)})
 	}
 	for _, s := range in.Subcommands {
-		subcommands = append(subcommands, []string{s.Name, shorten(s.Description, width)})
+		subcommands = append(subcommands, []string{s.Name, cmp.Or(s.Source, firstPage), shorten(s.Description, width)})
 	}
 	for _, table := range []struct {
 		header []string
 		rows   [][]string
 	}{
-		{[]string{"FLAG", "VALUE", "DEFAULT", "DESCRIPTION"}, flags},
+		{[]string{"FLAG", "VALUE", "DEFAULT", "FROM", "DESCRIPTION"}, flags},
 		{[]string{"POSITIONAL", "USE", "DESCRIPTION"}, positionals},
-		{[]string{"SUBCOMMAND", "DESCRIPTION"}, subcommands},
+		{[]string{"SUBCOMMAND", "FROM", "DESCRIPTION"}, subcommands},
 	} {
 		if len(table.rows) == 0 {
 			continue
@@ -115,7 +129,7 @@ func valueOf(f helpparse.Flag) string {
 	if len(f.Choices) > 0 {
 		value = shorten(strings.Join(f.Choices, "|"), 40)
 	}
-	if notes := marks(map[string]bool{"optional": f.OptionalValue, "repeatable": f.Repeatable, "required": f.Required, "deprecated": f.Deprecated}); notes != "" {
+	if notes := marks(map[string]bool{"guessed": f.Guessed, "optional": f.OptionalValue, "repeatable": f.Repeatable, "required": f.Required, "deprecated": f.Deprecated}); notes != "" {
 		value += " (" + notes + ")"
 	}
 	return value

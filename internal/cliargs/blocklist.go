@@ -26,9 +26,23 @@ func (s Set) Block(names []string) Blocklist {
 		name, _, _ = strings.Cut(name, "=")
 		if flag, err := s.Resolve(name); err == nil {
 			list.blocked = append(list.blocked, flag)
+			list.blocked = append(list.blocked, s.kinOf(flag)...)
 		}
 	}
 	return list
+}
+
+// kinOf returns the flags that a further page lists in one entry with f, and that may be aliases of it.
+func (s Set) kinOf(f Flag) []Flag {
+	var kin []Flag
+	names := slices.Concat(f.Names, f.Kin)
+	for _, other := range s.flags {
+		related := slices.ContainsFunc(slices.Concat(other.Names, other.Kin), func(name string) bool { return slices.Contains(names, name) })
+		if related {
+			kin = append(kin, Flag{Flag: other, Listed: true})
+		}
+	}
+	return kin
 }
 
 // Flag reports whether any spelling of f is forbidden.

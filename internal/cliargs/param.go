@@ -68,7 +68,7 @@ func (p Param) Type() helpparse.Type {
 func (p Param) IsList() bool { return p.Flag.TakesValue && (p.Flag.Repeatable || p.Flag.Arity() > 1) }
 
 // MayStandAlone reports whether an empty value passes the flag without one.
-func (p Param) MayStandAlone() bool { return p.Flag.OptionalValue || !p.Flag.Listed }
+func (p Param) MayStandAlone() bool { return p.Flag.OptionalValue || p.Flag.Guessed || !p.Flag.Listed }
 
 // Bind renders the values that a caller gave for params, in the order of params.
 func Bind(params []Param, values map[string]any) ([]Setting, error) {
@@ -78,7 +78,7 @@ func Bind(params []Param, values map[string]any) ([]Setting, error) {
 		if !ok {
 			continue
 		}
-		if !p.Flag.Listed && value == "" {
+		if (!p.Flag.Listed || p.Flag.Guessed) && value == "" {
 			value = true
 		}
 		setting, err := p.Flag.With(value)

@@ -83,11 +83,14 @@ func Argv(settings []Setting) []string {
 func LooksLikeFlag(arg string) bool { return len(arg) > 1 && arg[0] == '-' }
 
 func (f Flag) render(value any) ([]string, error) {
-	if on, ok := value.(bool); ok && (!f.TakesValue || f.OptionalValue || f.negated || !on && len(f.Negations) > 0) {
+	if on, ok := value.(bool); ok && (!f.TakesValue || f.OptionalValue || !f.IsCertain() || f.negated || !on && len(f.Negations) > 0) {
 		if on == f.negated {
 			return f.off()
 		}
 		return []string{f.Spelling()}, nil
+	}
+	if f.Source != "" && !f.TakesValue && !f.negated {
+		f.Listed, f.Attached = false, !isShort(f.Spelling()) // manuals leave out placeholders
 	}
 	if f.negated || f.Listed && !f.TakesValue {
 		if f.negated || !strings.HasPrefix(f.Spelling(), "--") || value == "true" || value == "false" {
@@ -122,6 +125,8 @@ func (f Flag) pair(value string) ([]string, error) {
 	switch {
 	case value == "" && f.OptionalValue:
 		return []string{name}, nil
+	case f.Joiner != "":
+		return []string{name + f.Joiner + value}, nil
 	case !f.Listed && (value == "true" || value == "false") && !isShort(name):
 		return []string{name + "=" + value}, nil // a switch reads no separate value
 	case value == "" && isShort(name), !f.Attached && !LooksLikeFlag(value):

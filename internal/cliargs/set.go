@@ -43,6 +43,10 @@ func rank(name string) int {
 	return 1
 }
 
+// IsCertain reports whether the program's own help page shows if the flag takes a value. Any other
+// flag is passed with or without one, as the caller wrote it.
+func (f Flag) IsCertain() bool { return f.Listed && !f.Guessed && f.Source == "" }
+
 // IsWord reports whether the flag is a word after a single dash, as in -name.
 func (f Flag) IsWord() bool { return rank(f.Spelling()) == 1 }
 
@@ -154,7 +158,7 @@ func (s Set) dashesFor(word string) string {
 func (s Set) attachesValues() bool {
 	separate := 0
 	for _, f := range s.All() {
-		if f.TakesValue && rank(f.Spelling()) > 0 {
+		if f.TakesValue && f.Source == "" && rank(f.Spelling()) > 0 {
 			if f.Attached {
 				return true
 			}

@@ -41,7 +41,7 @@ func (e environment) find(command []string, dir string) (Program, error) {
 	if err != nil {
 		return Program{}, err
 	}
-	p := Program{Path: path, Args: slices.Clone(command[1:]), name: strings.Join(command, " "), dir: dir}
+	p := Program{Path: path, Args: slices.Clone(command[1:]), name: strings.Join(command, " "), word: command[0], dir: dir}
 	switch {
 	case !e.windows:
 		e.provideInterpreter(&p)

@@ -31,7 +31,11 @@ type Prober struct {
 }
 
 // question is something to learn from one version of one program.
-type question struct{ key, fingerprint string }
+type question struct {
+	key, fingerprint string
+	// read turns the cached text of the answer into a page.
+	read func(text string) *page
+}
 
 // answer is a probe's result, or the promise of it.
 type answer struct {
@@ -60,28 +64,42 @@ func NewProber(r *proc.Runner, cacheDir string) *Prober {
 // Cached returns a page that is already known, and never starts a process.
 // The page is shared: the caller must not change it.
 func (pr *Prober) Cached(p Program, sub ...string) (*helpparse.Help, bool) {
-	q := newQuestion(p, "help", sub)
+	page, ok := pr.cached(newQuestion(p, "help", sub))
+	if !ok {
+		return nil, false
+	}
+	return page.help(), true
+}
+
+func (pr *Prober) cached(q question) (*page, bool) {
 	pr.mu.Lock()
 	a := pr.known(q)
 	pr.mu.Unlock()
 	if a == nil || !a.settled() || a.err != nil {
 		return nil, false
 	}
-	return a.page.help(), true
+	return a.page, true
 }
 
 // Help returns the page of the program or of its subcommand, probing once
 // however many ask. The caller vouches that sub is a subcommand: a program
 // may take any other word for work to do.
 func (pr *Prober) Help(ctx context.Context, p Program, env []string, sub ...string) (*helpparse.Help, error) {
-	if i := slices.IndexFunc(sub, func(word string) bool { return word == "" || word[0] == '-' }); i >= 0 {
-		return nil, fmt.Errorf("%q is not the name of a subcommand", sub[i])
+	if err := checkSubcommand(sub); err != nil {
+		return nil, err
 	}
 	page, err := pr.helpPage(ctx, p, env, sub)
 	if err != nil {
 		return nil, err
 	}
 	return page.help(), nil
+}
+
+func checkSubcommand(sub []string) error {
+	if i := slices.IndexFunc(sub, func(word string) bool { return word == "" || word[0] == '-' }); i >= 0 {
+		return fmt.Errorf("%q is not the name of a subcommand", sub[i])
+	}
+	return nil
 }
 
 // Version returns the line in which the program states its version.
@@ -105,6 +123,7 @@ func newQuestion(p Program, topic string, sub []string) question {
 	return question{
 		key:         digest(topic, p.Path, digest(p.anchoredArgs()...), strings.Join(sub, "\x00")),
 		fingerprint: p.Fingerprint(),
+		read:        newPage,
 	}
 }
 
@@ -117,7 +136,7 @@ func (pr *Prober) known(q question) *answer {
 	if !ok {
 		return nil
 	}
-	a := &answer{fingerprint: q.fingerprint, done: make(chan struct{}), page: newPage(raw)}
+	a := &answer{fingerprint: q.fingerprint, done: make(chan struct{}), page: q.read(raw)}
 	close(a.done)
 	pr.answers[q.key] = a
 	return a

@@ -3,7 +3,8 @@
 //
 // [Find] starts nothing, and never resolves a bare name to a program that the project supplies. A
 // [Prober] runs the program in an empty folder, within limits of time and output, and caches what
-// it printed until the program's file changes.
+// it printed until the program's file changes. [Prober.Help] reads one page, and [Prober.Describe]
+// all that it leads to.
 package discover
 
 import (
@@ -23,6 +24,7 @@ type Program struct {
 	Args []string // what a shim expands to, then the rest of the command line
 
 	name      string   // as the user wrote it
+	word      string   // the first word of that
 	dir       string   // what relative arguments are relative to
 	pathFirst []string // folders to put before PATH
 	pathLast  []string // and after it

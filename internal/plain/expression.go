@@ -34,9 +34,13 @@ func (t *Tool) withExpression(chosen []cliargs.Setting, args []string) ([]string
 	}
 
 	settings, listed := cliargs.Override(t.defaults, chosen...), cliargs.NewSet(t.Help).Names()
-	slices.SortStableFunc(settings, func(a, b cliargs.Setting) int {
-		return cmp.Compare(slices.Index(listed, a.Flag.Spelling()), slices.Index(listed, b.Flag.Spelling()))
-	})
+	place := func(s cliargs.Setting) int {
+		if s.Flag.Source != "" {
+			return -1 // like a term that no page lists, since a test that follows an action guards nothing
+		}
+		return slices.Index(listed, s.Flag.Spelling())
+	}
+	slices.SortStableFunc(settings, func(a, b cliargs.Setting) int { return cmp.Compare(place(a), place(b)) })
 	var options, terms []string
 	for _, s := range settings {
 		if !isTerm(s) {
