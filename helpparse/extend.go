@@ -95,13 +95,14 @@ func keepApart(e flagEntry, groups [][]spelling) [][]spelling {
 	var apart [][]spelling
 	for _, group := range groups {
 		first := len(apart)
-		for _, s := range group {
-			at := slices.IndexFunc(apart[first:], func(flag []spelling) bool { return s.negation || s.repeats(flag) })
+		for i, s := range group {
+			at := slices.IndexFunc(apart[first:], s.repeats)
 			last := len(apart) - 1
+			startsPair := s.isShort() && i+1 < len(group) // the long name that follows is its own
 			switch {
 			case at >= 0:
 				apart[first+at] = append(apart[first+at], s)
-			case last >= first && s.completes(apart[last]):
+			case last >= first && !startsPair && s.completes(apart[last]):
 				apart[last] = append(apart[last], s)
 			default:
 				apart = append(apart, []spelling{s})
@@ -116,11 +117,12 @@ func (s spelling) repeats(flag []spelling) bool {
 	return negates(s.name, flag) || slices.ContainsFunc(flag, func(other spelling) bool { return other.name == s.name })
 }
 
-// completes reports whether s and flag are a short and a long name, in either order.
+// completes reports whether s is the opposite of flag, or the long or short name that flag lacks.
 func (s spelling) completes(flag []spelling) bool {
-	isShort := func(s spelling) bool { return len(s.name) == len("-x") }
-	return !slices.ContainsFunc(flag, func(other spelling) bool { return isShort(other) == isShort(s) })
+	return s.negation || !slices.ContainsFunc(flag, func(other spelling) bool { return other.isShort() == s.isShort() })
 }
+
+func (s spelling) isShort() bool { return len(s.name) == len("-x") }
 
 // kinOf returns the names in e that are not f's.
 func kinOf(f Flag, e flagEntry) []string {

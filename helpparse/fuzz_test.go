@@ -17,7 +17,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Add("Usage: kiln [--[no-]=vent]")
 	f.Fuzz(func(t *testing.T, page string) {
-		help := helpparse.Parse(page)
+		help := helpparse.Parse(page).Extend("further", page[len(page)/2:])
 		if help.Flags == nil || help.Positionals == nil || help.Subcommands == nil {
 			t.Errorf("a list is nil: %#v", help)
 		}

@@ -45,5 +45,5 @@ func isValueNoun(word string) bool {
 // isReportingVerb recognises how the description of a switch tends to start.
 func isReportingVerb(word string) bool {
 	return oneOf(word, "print", "prints", "show", "shows", "display", "list", "report", "output", "enable", "disable", "do", "don",
-		"suppress", "skip", "omit", "include", "with", "without", "force", "log", "check", "keep", "preserve", "remove", "delete")
+		"suppress", "skip", "omit", "include", "with", "without", "force", "check", "keep", "preserve", "remove", "delete")
 }
