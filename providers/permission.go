@@ -70,6 +70,11 @@ func (t *Turn) isInside(path string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return paths.Within(paths.Resolve(folder), path) })
 }
 
+// Protects reports whether an absolute path is a CLI's settings, or one of the protected paths.
+func Protects(protected []string, path string) bool {
+	return (&Provider{protectedNames: protectedNames(), setting: Setting{Protected: protected}}).protects(path)
+}
+
 // protects reports whether an editing agent is denied writes to an absolute path, by its name or
 // by where it leads.
 func (p *Provider) protects(path string) bool {

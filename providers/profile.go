@@ -120,6 +120,8 @@ type profile struct {
 	RetryNotice string
 	// RetryNoticeEnv makes the CLI print those lines. It is set only when another agent is waiting.
 	RetryNoticeEnv map[string]string
+	// Reports is "tokens" if the CLI reports those, "cost" if it reports that too, and else empty.
+	Reports string
 	// ExitCauses maps exit codes to the HTTP status that they stand for.
 	ExitCauses map[int]int
 
@@ -204,6 +206,7 @@ func (p *profile) validate() error {
 	problems := []error{
 		oneOf("driver", p.Driver, slices.Sorted(maps.Keys(drivers()))...),
 		oneOf("defaultAccess", cmp.Or(p.DefaultAccess, agent.ReadOnly), levels...),
+		oneOf("reports", p.Reports, "", "tokens", "cost"),
 		oneOf("images.by", p.Images.By, "", imagesByBlock, imagesByMention, imagesByFlag, imagesByLink),
 	}
 	if p.Warm != nil {

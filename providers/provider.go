@@ -232,6 +232,14 @@ func (p *Provider) Warnings() []string { return p.warnings }
 // Request.History whenever the last Outcome had no Session.
 func (p *Provider) Resumes() bool { return p.profile.Resume != nil }
 
+// Reports says whether the CLI reports the tokens that a turn uses, and their cost.
+func (p *Provider) Reports() (tokens, cost bool) {
+	return p.profile.Reports != "", p.profile.Reports == "cost"
+}
+
+// Model returns the entry's model, or "" if the CLI chooses.
+func (p *Provider) Model() string { return p.model }
+
 // TakesModel reports whether a Request may choose the model.
 func (p *Provider) TakesModel() bool {
 	return p.profile.Model != nil || p.profile.Models != nil || p.uses("{model}")

@@ -57,6 +57,8 @@ type Agent struct {
 	Params []cliargs.Param
 	// Fallbacks holds the agents that may answer in this one's place, in order.
 	Fallbacks []*Agent
+	// Reviewer is the agent that its verify names, or nil.
+	Reviewer *Agent
 
 	// noProject reports that Dir is the root or home folder only because the server was started there.
 	noProject bool

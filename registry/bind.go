@@ -122,6 +122,7 @@ func (b *builder) bindTool(a *Agent, sub []string, help *helpparse.Help) {
 	if keys := setKeys(map[string]bool{
 		"allowedTools":    e.AllowedTools != nil,
 		"disallowedTools": len(e.DisallowedTools) > 0, "isolation": e.Worktree, "hooks": slices.ContainsFunc(e.Hooks, config.Hook.Blocks),
+		"verify": e.Verify != nil, "outputSchema": e.OutputSchema != nil,
 	}); keys != "" {
 		a.fail(`%s cannot be enforced on an ordinary program; remove it, and narrow the tool with "subcommands" and "expose"`, keys)
 		return

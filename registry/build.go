@@ -75,7 +75,10 @@ func (b *builder) snapshot(definitions []definition) *Snapshot {
 		}
 		s.Agents = append(s.Agents, a)
 	}
+	checkCaps(s)
+	linkReviewers(s)
 	linkFallbacks(s)
+	linkTeams(s)
 	if err := checkExists(b.opts.Root); err != nil {
 		// Whatever else seems wrong may only follow from this.
 		s.Problems = []config.Problem{{Message: err.Error()}}

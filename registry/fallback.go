@@ -29,6 +29,8 @@ func linkFallbacks(s *Snapshot) {
 				a.warn(fmt.Sprintf("fallback %s is skipped: its access is %s, more than this agent's %s", next.Name, next.Access, a.Access))
 			case a.Entry.Worktree && !next.Entry.Worktree && next.Access != agent.ReadOnly:
 				a.warn(fmt.Sprintf("fallback %s is skipped: it would edit the project itself, not a worktree", next.Name))
+			case next.CheckMeasurable(a.Entry.Budget, s.Config.Prices, "") != nil:
+				a.warn(fmt.Sprintf("fallback %s is skipped: it cannot be held to this agent's budget", next.Name))
 			default:
 				a.Fallbacks = append(a.Fallbacks, next)
 			}

@@ -7,7 +7,7 @@ import (
 
 // isFixedName reports whether one of the server's own tools has this name.
 func isFixedName(name string, withKnowledge bool) bool {
-	fixed := []string{"Ping", "Help", "register_cli_tool", "unregister_cli_tool", "ask_agents", "job"}
+	fixed := []string{"Ping", "Help", "register_cli_tool", "unregister_cli_tool", "ask_agents", "job", "changes"}
 	if withKnowledge {
 		fixed = append(fixed, "find", "get_task", "url_for", "similar", "list_projects", "create_task",
 			"update_task", "undo_write", "kg_propose", "kg_ask")
@@ -25,5 +25,5 @@ func quoteKeys(keys []string) string {
 
 // agentArguments returns the arguments of every agent's tool, which no exposed flag may shadow.
 func agentArguments() []string {
-	return []string{"prompt", "model", "sessionId", "session_reset", "files", "background"}
+	return []string{"prompt", "model", "sessionId", "session_reset", "files", "background", "diff", "worktree"}
 }

@@ -53,6 +53,13 @@ func commandWords(e config.Entry) []string {
 	if program := e.Command[0]; filepath.Base(program) != program {
 		words = append(words, program)
 	}
+	checks := e.Setup
+	if e.Verify != nil {
+		checks = slices.Concat(checks, e.Verify.Run)
+	}
+	for _, check := range checks {
+		words = append(words, config.Script(check))
+	}
 	for _, value := range e.DefaultArgs {
 		words = append(words, asText(value))
 	}

@@ -132,6 +132,7 @@ func (r *Registry) publish() *Snapshot {
 type Snapshot struct {
 	// Agents holds every definition, available or not, in order of precedence.
 	Agents []*Agent
+	Teams  []*Team
 	// Problems holds what is wrong outside any one agent.
 	Problems []config.Problem
 	// Config holds the settings in force, without those that await approval.

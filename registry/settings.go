@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 
@@ -63,6 +64,9 @@ func stateLimits(t *terms, written *config.Config) {
 			t.add(trust.Grant, key, *set[key])
 		}
 	}
+	if written.Limits.Daily != (config.Budget{}) {
+		t.add(trust.Limit, "daily", written.Limits.Daily)
+	}
 }
 
 func holdLimits(cfg *config.Config, missing []trust.Term) {
@@ -71,7 +75,20 @@ func holdLimits(cfg *config.Config, missing []trust.Term) {
 		if ceiling, ok := set[t.Key]; ok {
 			*ceiling = *usual[t.Key]
 		}
+		var approved config.Budget
+		if t.Key == "daily" && json.Unmarshal([]byte(t.Value), &approved) == nil {
+			daily := &cfg.Limits.Daily
+			daily.USD, daily.Tokens = tighter(daily.USD, approved.USD), tighter(daily.Tokens, approved.Tokens)
+		}
 	}
+}
+
+// tighter returns the lower of two caps, of which zero is none.
+func tighter[N int64 | float64](a, b N) N {
+	if a == 0 || b == 0 {
+		return a + b
+	}
+	return min(a, b)
 }
 
 func stateKnowledge(t *terms, written *config.Config) {

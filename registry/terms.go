@@ -79,6 +79,13 @@ var entryRules = map[string]rule{
 	"DisallowedTools": limit("disallowedTools"),
 	"Worktree":        limit("isolation"),
 
+	"Verify":           exact("verify"),
+	"Setup":            exact("setup"),
+	"Apply":            grant("apply"),
+	"Budget":           limit("budget"),
+	"OutputSchema":     harmless,
+	"OutputSchemaFile": method(func(t *entryTerms) { t.grantOutside("outputSchema", t.entry.OutputSchemaFile) }),
+
 	"Position":         method((*entryTerms).agentFile),
 	"Command":          method((*entryTerms).command),
 	"SystemPrompt":     method((*entryTerms).persona),

@@ -14,6 +14,7 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/clients"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/job"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/render"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/run"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
@@ -205,8 +206,8 @@ func checkLive(ctx context.Context, runs *run.Runner, snapshot *registry.Snapsho
 		}
 	}
 	return checkEach(agents, func(a *registry.Agent) finding {
-		req := run.Request{Prompt: "This is a connection test. Use no tools, and reply with the one word: ok", Aside: true}
-		result, err := askAndWait(ctx, runs, a, req, func(string) {})
+		req := run.Request{Task: run.Task{Prompt: "This is a connection test. Use no tools, and reply with the one word: ok"}, Aside: true}
+		result, err := startAndWait(ctx, runs, func() (*job.Job, error) { return runs.Ask(ctx, a, req) }, func(string) {})
 		switch {
 		case err != nil:
 			return finding{broken, a.Name + ": " + err.Error()}

@@ -72,6 +72,7 @@ type commands struct {
 	Install installCmd `cmd:"" help:"Add this server to an MCP client."`
 	Approve trustCmd   `cmd:"" name:"trust" help:"Show what the project's files would run, and approve it."`
 	Runs    runsCmd    `cmd:"" help:"Show this project's history of runs."`
+	Changes changesCmd `cmd:"" help:"List, read, undo or land what agents changed."`
 	KB      kbCmd      `cmd:"" name:"kb" help:"Search and update the team's notes and tasks."`
 	KG      kgCmd      `cmd:"" name:"kg" help:"Ask, ratify and export the team's facts."`
 }

@@ -9,6 +9,7 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 )
 
@@ -57,6 +58,12 @@ type Request struct {
 	ReadOnly bool
 	// FailFast makes a rate limit end the turn at once, because a fallback is waiting.
 	FailFast bool
+	// Schema is the JSON Schema that the answer must meet, or nil.
+	Schema json.RawMessage
+	// Metered asks for usage to be reported during the turn, because a cap depends on it.
+	Metered bool
+	// MaxUSD is what the turn may cost, for a CLI that has a cap of its own. Zero means no cap.
+	MaxUSD float64
 }
 
 // File is an attachment that has been checked and read.
@@ -88,6 +95,8 @@ type Result struct {
 	// the rest. More is otherwise nil.
 	Text string
 	More *io.SectionReader
+	// Data is the answer as JSON, if a schema was given and it meets that.
+	Data json.RawMessage
 
 	// Session continues the conversation when it is passed as [Request.Session]. It is empty if
 	// the Asker cannot continue it.
@@ -98,8 +107,14 @@ type Result struct {
 	AnsweredBy string
 	// MayHaveWritten reports that the turn could have changed files.
 	MayHaveWritten bool
+	// Changed names the files that the turn changed in place, from the project's root.
+	Changed []string
 	// Worktree describes what an isolated agent left in its worktree. It is nil if that is nothing.
 	Worktree *Changes
+	// Verify is nil unless the work was checked.
+	Verify *Verification
+	// Best is the id of the run whose change a team would land.
+	Best string
 
 	// ExitCode is nil when no process exited by itself.
 	ExitCode *int
@@ -133,8 +148,7 @@ func (r Result) Part(offset, limit int) (string, error) {
 type Changes struct {
 	Path    string `json:"path"`
 	Summary string `json:"summary"`
-	// Apply is a command that makes all of the changes in the user's files, or none. It is empty
-	// if the agent left only files that a patch does not carry.
+	// Apply and Discard are shell commands. Apply is empty if the agent left only files that git ignores.
 	Apply   string `json:"apply,omitempty"`
 	Discard string `json:"discard"`
 }
@@ -144,16 +158,21 @@ type Usage struct {
 	InputTokens  int64   `json:"inputTokens,omitempty"`
 	OutputTokens int64   `json:"outputTokens,omitempty"`
 	CostUSD      float64 `json:"costUsd,omitempty"`
+	// Estimated reports that part of the cost comes from the config's prices, and not from a CLI.
+	Estimated bool `json:"costEstimated,omitempty"`
 }
+
+// Tokens returns the input and output tokens together.
+func (u Usage) Tokens() int64 { return u.InputTokens + u.OutputTokens }
 
 // Plus returns the sum of u and other.
 func (u Usage) Plus(other Usage) Usage {
-	return Usage{u.InputTokens + other.InputTokens, u.OutputTokens + other.OutputTokens, u.CostUSD + other.CostUSD}
+	return Usage{u.InputTokens + other.InputTokens, u.OutputTokens + other.OutputTokens, u.CostUSD + other.CostUSD, u.Estimated || other.Estimated}
 }
 
 // Minus returns u less other.
 func (u Usage) Minus(other Usage) Usage {
-	return Usage{u.InputTokens - other.InputTokens, u.OutputTokens - other.OutputTokens, u.CostUSD - other.CostUSD}
+	return Usage{u.InputTokens - other.InputTokens, u.OutputTokens - other.OutputTokens, u.CostUSD - other.CostUSD, u.Estimated}
 }
 
 // Denial is an action that the agent tried and was refused.

@@ -14,8 +14,11 @@ import (
 // Config is a project's ai-tools.json, with defaults applied and paths made absolute.
 type Config struct {
 	// Path is the file that was read, or empty when the project has none.
-	Path      string
-	Tools     []Entry
+	Path  string
+	Tools []Entry
+	Teams []Team
+	// Prices is by model.
+	Prices    map[string]Price
 	AgentDirs []string
 	Security  Security
 	Limits    Limits
@@ -38,6 +41,8 @@ type Limits struct {
 	Wait  time.Duration
 	Warm  int
 	Depth int
+	// Daily is for the project, over all its servers.
+	Daily Budget
 }
 
 // DefaultLimits returns the limits of a project that sets none.

@@ -40,6 +40,8 @@ type writtenEntry struct {
 	ResourceDirs     []string     `json:"resourceDirs"`
 	Isolation        string       `json:"isolation"`
 	Warm             *bool        `json:"warm"`
+	Apply            bool         `json:"apply"`
+	Budget           Budget       `json:"budget"`
 }
 
 // entry reads one entry. root is its working folder unless it sets cwd.
@@ -63,6 +65,8 @@ func (c *checker) entry(n *node, root string) Entry {
 		DisallowedTools: w.DisallowedTools,
 		Worktree:        w.Isolation == "worktree",
 		Warm:            w.Warm,
+		Apply:           w.Apply,
+		Budget:          w.Budget,
 	}
 	if w.ProviderType != "cli-auto" {
 		e.ProviderType = ProviderType(w.ProviderType)
@@ -106,6 +110,12 @@ func variantReader(key string) func(*checker, *Entry, *node) {
 		return (*checker).readResumeSession
 	case "context":
 		return (*checker).readContext
+	case "verify":
+		return (*checker).readVerify
+	case "setup":
+		return func(c *checker, e *Entry, n *node) { e.Setup = c.commands(n) }
+	case "outputSchema":
+		return (*checker).readOutputSchema
 	case "fallback":
 		return func(_ *checker, e *Entry, n *node) { e.Fallback = n.strings() }
 	}

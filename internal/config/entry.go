@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
@@ -68,6 +69,15 @@ type Entry struct {
 	Worktree      bool
 	// Sandbox is nil when the entry leaves that to the default.
 	Sandbox *Sandbox
+	// Verify is nil unless the agent's work is checked. Setup holds the commands for a new worktree.
+	Verify *Verify
+	Setup  [][]string
+	// Apply lets a caller apply the agent's changes.
+	Apply bool
+	// OutputSchema is nil unless the answer must be JSON. OutputSchemaFile is where it was read from, if anywhere.
+	OutputSchema     json.RawMessage
+	OutputSchemaFile string
+	Budget           Budget
 	// Warm is nil when the agent warms after its first call.
 	Warm *bool
 	// Context is nil unless knowledge is added to the prompt.

@@ -69,6 +69,10 @@ func (c *checker) readConfig(cfg *Config, top *node, root string) {
 		switch n.key {
 		case "tools":
 			cfg.Tools = c.entries(n, root)
+		case "teams":
+			cfg.Teams = c.teams(n)
+		case "prices":
+			c.decode(n, section("prices"), `"prices"`, &cfg.Prices)
 		case "agentDirs":
 			cfg.AgentDirs = c.agentDirs(n)
 		case "security":
@@ -82,6 +86,10 @@ func (c *checker) readConfig(cfg *Config, top *node, root string) {
 				c.warn(n.line, `this release knows version "1.0" of the format, not %s`, n.describe())
 			}
 		}
+	}
+	if mistake := c.checkDaily(top, cfg.Limits.Daily); mistake != nil {
+		cfg.Limits.Daily = Budget{Tokens: 1} // this also stops the agents that come from elsewhere
+		blocker = mistake
 	}
 	if blocker != nil {
 		for i := range cfg.Tools {
@@ -163,10 +171,11 @@ type writtenLimits struct {
 	Wait        string `json:"wait"`
 	Warm        int    `json:"warm"`
 	Depth       int    `json:"depth"`
+	Daily       Budget `json:"daily"`
 }
 
 func (c *checker) readLimits(limits *Limits, n *node) {
 	w := writtenLimits{Concurrency: limits.Concurrency, Warm: limits.Warm, Depth: limits.Depth}
 	c.decode(n, section("limits"), `"limits"`, &w)
-	*limits = Limits{Concurrency: w.Concurrency, Wait: c.duration(n, "wait", w.Wait), Warm: w.Warm, Depth: w.Depth}
+	*limits = Limits{Concurrency: w.Concurrency, Wait: c.duration(n, "wait", w.Wait), Warm: w.Warm, Depth: w.Depth, Daily: w.Daily}
 }

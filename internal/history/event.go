@@ -107,11 +107,11 @@ func saveEvents(tx *sql.Tx, run int64, events EventChanges, secrets secret.Value
 	return err
 }
 
-// Events returns the event log of a run, oldest first.
-func (l *Log) Events(ctx context.Context, id string) ([]Event, error) {
-	const query = `SELECT n, at, kind, data FROM run_events WHERE run = (SELECT seq FROM runs WHERE project = ? AND id = ?) ORDER BY n`
+// Events returns the events of a run whose numbers are above after, oldest first.
+func (l *Log) Events(ctx context.Context, id string, after int) ([]Event, error) {
+	const query = `SELECT n, at, kind, data FROM run_events WHERE run = (SELECT seq FROM runs WHERE project = ? AND id = ?) AND n > ? ORDER BY n`
 	var events []Event
-	err := l.db.Each(ctx, query, []any{l.project, id}, func(rows *sql.Rows) error {
+	err := l.db.Each(ctx, query, []any{l.project, id, after}, func(rows *sql.Rows) error {
 		var e Event
 		var at int64
 		var data []byte

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
@@ -18,7 +19,7 @@ import (
 const abandoned = "the server that was running it ended before it finished; call the agent again"
 
 const selectRuns = `SELECT id, owner, agent, status, duration_ms, input_tokens, output_tokens, cost_usd, answer_bytes, trimmed, details
-	FROM runs WHERE project = ? `
+	FROM runs WHERE project = ?1 `
 
 // Get returns a run with up to limit bytes of its answer, from offset on. Of a run that is still
 // going it returns the latest output and steps.
@@ -30,7 +31,7 @@ func (l *Log) Get(ctx context.Context, id string, offset, limit int) (Run, error
 	if err != nil || run.Status != Running || limit == 0 {
 		return run, err
 	}
-	events, err := l.Events(ctx, id)
+	events, err := l.Events(ctx, id, 0)
 	run.Steps = LatestSteps(events)
 	return run, err
 }
@@ -49,7 +50,7 @@ func (l *Log) get(ctx context.Context, id string, offset, limit int) (Run, error
 	}
 	defer func() { _ = tx.Rollback() }()
 
-	run, err := scanRun(tx.QueryRow(selectRuns+`AND id = ?`, l.project, id).Scan)
+	run, err := scanRun(tx.QueryRow(selectRuns+`AND id = ?2`, l.project, id).Scan)
 	if err != nil {
 		return Run{}, err
 	}
@@ -117,10 +118,20 @@ func scanRun(scan func(...any) error) (Run, error) {
 	return run, nil
 }
 
+// Filter selects runs. A field that is zero selects all.
+type Filter struct {
+	Agent string
+	Since time.Time
+}
+
+const filterRuns = `AND (?2 = '' OR agent = ?2 COLLATE NOCASE) AND started_at >= ?3`
+
+func (f Filter) values() []any { return []any{f.Agent, f.Since.UnixMilli()} }
+
 // List returns up to limit runs without their answers, newest first. A negative limit means all.
-func (l *Log) List(ctx context.Context, limit int) ([]Run, error) {
+func (l *Log) List(ctx context.Context, f Filter, limit int) ([]Run, error) {
 	var runs []Run
-	err := l.each(ctx, "", limit, func(run Run) { runs = append(runs, run) })
+	err := l.each(ctx, filterRuns, limit, func(run Run) { runs = append(runs, run) }, f.values()...)
 	return runs, err
 }
 
@@ -147,9 +158,9 @@ func (l *Log) Recent(ctx context.Context, finished int) ([]Run, error) {
 }
 
 // Totals sums the runs by the agent that answered. It leaves out teams, whose members are counted.
-func (l *Log) Totals(ctx context.Context) ([]Total, error) {
+func (l *Log) Totals(ctx context.Context, f Filter) ([]Total, error) {
 	byAgent := map[string]Total{}
-	err := l.each(ctx, "", -1, func(run Run) {
+	err := l.each(ctx, filterRuns, -1, func(run Run) {
 		if len(run.Members) > 0 {
 			return
 		}
@@ -161,18 +172,19 @@ func (l *Log) Totals(ctx context.Context) ([]Total, error) {
 			total.Failed++
 		}
 		total.Duration += run.Duration
-		total.Usage = total.Usage.Plus(run.Usage)
+		total.Usage = total.Usage.Plus(run.Usage.Minus(run.ChildUsage))
 		byAgent[name] = total
-	})
+	}, f.values()...)
 	return slices.SortedFunc(maps.Values(byAgent), func(a, b Total) int { return cmp.Compare(a.Agent, b.Agent) }), err
 }
 
 // each visits the runs that meet an SQL condition, newest first.
-func (l *Log) each(ctx context.Context, condition string, limit int, visit func(Run)) error {
+func (l *Log) each(ctx context.Context, condition string, limit int, visit func(Run), values ...any) error {
 	if !l.db.Exists() {
 		return nil
 	}
-	return l.db.Each(ctx, selectRuns+condition+` ORDER BY seq DESC LIMIT ?`, []any{l.project, limit}, func(rows *sql.Rows) error {
+	query := selectRuns + condition + ` ORDER BY seq DESC LIMIT ` + strconv.Itoa(limit)
+	return l.db.Each(ctx, query, append([]any{l.project}, values...), func(rows *sql.Rows) error {
 		run, err := scanRun(rows.Scan)
 		if err == nil {
 			visit(run)

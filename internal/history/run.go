@@ -30,6 +30,11 @@ type Run struct {
 	Duration          time.Duration
 	// Members holds the ids of a team's runs.
 	Members []string
+	// Children holds the ids of all the runs that were part of this one, and Parent that of the run
+	// that this one was part of. ChildUsage is their share of Usage.
+	Children   []string
+	Parent     string
+	ChildUsage agent.Usage
 	// Notes holds what else the caller should know.
 	Notes []string
 
@@ -37,6 +42,8 @@ type Run struct {
 	// answer that was asked for, and AnswerBytes is the length of the whole.
 	agent.Result
 	AnswerBytes int
+	// IsData reports that the whole answer is JSON that met a schema.
+	IsData bool
 	// Steps holds the latest things that a running agent has done, a line each.
 	Steps []string
 }
@@ -53,27 +60,39 @@ type Total struct {
 type details struct {
 	Prompt string `json:"prompt"`
 	// Started is more exact than its column, and has the time zone.
-	Started    time.Time      `json:"started"`
-	Error      string         `json:"error,omitempty"`
-	Members    []string       `json:"members,omitempty"`
-	Notes      []string       `json:"notes,omitempty"`
-	Session    string         `json:"sessionId,omitempty"`
-	AnsweredBy string         `json:"answeredBy,omitempty"`
-	Denials    []agent.Denial `json:"denied,omitempty"`
-	ExitCode   *int           `json:"exitCode,omitempty"`
-	Stderr     string         `json:"stderr,omitempty"`
-	Worktree   *agent.Changes `json:"worktree,omitempty"`
+	Started    time.Time           `json:"started"`
+	Error      string              `json:"error,omitempty"`
+	Members    []string            `json:"members,omitempty"`
+	Notes      []string            `json:"notes,omitempty"`
+	Session    string              `json:"sessionId,omitempty"`
+	AnsweredBy string              `json:"answeredBy,omitempty"`
+	Denials    []agent.Denial      `json:"denied,omitempty"`
+	ExitCode   *int                `json:"exitCode,omitempty"`
+	Stderr     string              `json:"stderr,omitempty"`
+	Changed    []string            `json:"changed,omitempty"`
+	Worktree   *agent.Changes      `json:"worktree,omitempty"`
+	Verify     *agent.Verification `json:"verify,omitempty"`
+	Best       string              `json:"best,omitempty"`
+	Children   []string            `json:"children,omitempty"`
+	Parent     string              `json:"parent,omitempty"`
+	ChildUsage agent.Usage         `json:"childUsage,omitzero"`
+	Estimated  bool                `json:"costEstimated,omitempty"`
+	// IsData reports that the answer is the JSON that met a schema.
+	IsData bool `json:"isData,omitempty"`
 }
 
 func detailsOf(r Run) details {
 	return details{
 		Prompt: r.Prompt, Started: r.Started, Error: r.Error, Members: r.Members, Notes: r.Notes, Session: r.Session,
-		AnsweredBy: r.AnsweredBy, Denials: r.Denials, ExitCode: r.ExitCode, Stderr: r.Stderr, Worktree: r.Worktree,
+		AnsweredBy: r.AnsweredBy, Denials: r.Denials, ExitCode: r.ExitCode, Stderr: r.Stderr, Changed: r.Changed, Worktree: r.Worktree,
+		Verify: r.Verify, Best: r.Best, Children: r.Children, Parent: r.Parent, ChildUsage: r.ChildUsage, Estimated: r.Usage.Estimated, IsData: r.IsData,
 	}
 }
 
 func (d details) fill(r *Run) {
 	r.Prompt, r.Started, r.Error, r.Members, r.Notes = d.Prompt, d.Started, d.Error, d.Members, d.Notes
 	r.Session, r.AnsweredBy, r.Denials = d.Session, d.AnsweredBy, d.Denials
-	r.ExitCode, r.Stderr, r.Worktree = d.ExitCode, d.Stderr, d.Worktree
+	r.ExitCode, r.Stderr, r.Changed, r.Worktree = d.ExitCode, d.Stderr, d.Changed, d.Worktree
+	r.Verify, r.Best, r.IsData = d.Verify, d.Best, d.IsData
+	r.Children, r.Parent, r.ChildUsage, r.Usage.Estimated = d.Children, d.Parent, d.ChildUsage, d.Estimated
 }

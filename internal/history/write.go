@@ -114,6 +114,13 @@ func (d details) encode(secrets secret.Values) (stored string, changed bool) {
 	}
 	d.Error = secrets.MaskExcerpt(d.Error)
 	d.Stderr = secrets.MaskExcerpt(d.Stderr)
+	if d.Verify != nil {
+		d.Verify = new(*d.Verify)
+		d.Verify.Checks = slices.Clone(d.Verify.Checks)
+		for i, check := range d.Verify.Checks {
+			d.Verify.Checks[i].Output = secrets.MaskExcerpt(check.Output)
+		}
+	}
 	d.Denials = slices.Clone(d.Denials)
 	for i, denial := range d.Denials {
 		d.Denials[i].Detail = secrets.MaskExcerpt(denial.Detail)

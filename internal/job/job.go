@@ -61,6 +61,10 @@ func (q *Queue) newJob(ctx context.Context, spec Spec) *Job {
 func (j *Job) Child(spec Spec) *Job {
 	child := j.queue.newJob(j.ctx, spec)
 	child.parent = j
+	child.record.Parent = j.ID
+	j.mu.Lock()
+	j.record.Children = append(slices.Clip(j.record.Children), child.ID)
+	j.mu.Unlock()
 	j.queue.launch(child)
 	return child
 }
@@ -115,9 +119,13 @@ func (j *Job) wake() {
 
 // spend adds a child's usage.
 func (j *Job) spend(used agent.Usage) {
+	if j.parent != nil {
+		j.parent.spend(used)
+	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.record.Usage = j.record.Usage.Plus(used)
+	j.record.ChildUsage = j.record.ChildUsage.Plus(used)
 	j.events.version++ // the record needs saving
 }
 

@@ -52,14 +52,14 @@ func TestTextIsJoinedBeforeKeysAreMasked(t *testing.T) {
 	j := start(t, q, secret.Values{key}, func(j *Job) {
 		j.Emit(tool(1, agent.ToolRunning, ""))
 		j.Emit(text("It is " + key[:12]))
-		j.checkpoint()
-		midway, _ = q.history.Events(t.Context(), j.ID)
+		j.saveProgress()
+		midway, _ = q.history.Events(t.Context(), j.ID, 0)
 		j.Emit(agent.Event{Kind: agent.KindUsage, Usage: &agent.Usage{InputTokens: 1}})
 		j.Emit(text(key[12:] + "."))
 		j.Emit(tool(1, agent.ToolSucceeded, key))
 	})
 	j.Wait()
-	events, err := q.history.Events(t.Context(), j.ID)
+	events, err := q.history.Events(t.Context(), j.ID, 0)
 	if err != nil || len(events) != 3 {
 		t.Fatalf("%+v, %v", events, err)
 	}
@@ -76,7 +76,7 @@ func flood(j *Job, output string) {
 		j.Emit(tool(i, agent.ToolSucceeded, output))
 		j.Emit(text("and so on "))
 		if i%10_000 == 0 {
-			j.checkpoint()
+			j.saveProgress()
 		}
 	}
 }
@@ -94,7 +94,7 @@ func TestAFloodOfEventsStaysWithinTheBounds(t *testing.T) {
 		if err != nil || rows < maxEvents/2 || rows > maxEvents || size > maxEventBytes {
 			t.Errorf("%d events of %d bytes are stored: %v", rows, size, err)
 		}
-		events, _ := q.history.Events(t.Context(), j.ID)
+		events, _ := q.history.Events(t.Context(), j.ID, 0)
 		if steps := history.LatestSteps(events); steps[len(steps)-1] != "Read 33332" {
 			t.Errorf("the latest steps are %q", steps)
 		}

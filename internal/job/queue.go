@@ -113,7 +113,7 @@ func (q *Queue) launch(j *Job) {
 	}()
 	select {
 	case <-begun:
-		j.checkpoint()
+		j.saveProgress()
 	case <-j.done:
 	}
 }
@@ -158,16 +158,23 @@ func (q *Queue) Get(ctx context.Context, id string, offset, limit int) (history.
 	return q.history.Get(ctx, id, offset, limit)
 }
 
-// Follow is [Job.Follow] for any of the project's runs. One that another process owns reports nothing.
+// Follow is [Job.Follow] for any of the project's runs. Of one that another process owns, it reports the steps.
 func (q *Queue) Follow(ctx context.Context, id string, report func(line string)) {
 	if j, ok := q.find(id); ok {
 		j.Follow(ctx, report)
 		return
 	}
-	for {
+	for seen := 0; ; {
 		run, err := q.history.Get(ctx, id, 0, 0)
 		if err != nil || run.Status != history.Running {
 			return
+		}
+		events, _ := q.history.Events(ctx, id, seen) // progress is a courtesy
+		for _, step := range history.LatestSteps(events) {
+			report(step)
+		}
+		if len(events) > 0 {
+			seen = events[len(events)-1].N
 		}
 		select {
 		case <-ctx.Done():

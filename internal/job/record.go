@@ -13,8 +13,8 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
 )
 
-// checkpointInterval paces the saving of a running job.
-const checkpointInterval = 500 * time.Millisecond
+// saveInterval paces the saving of a running job.
+const saveInterval = 500 * time.Millisecond
 
 // perform does the job's work, and turns a panic into its failure.
 func (j *Job) perform() (_ agent.Result, err error) {
@@ -35,14 +35,14 @@ func (j *Job) perform() (_ agent.Result, err error) {
 
 // supervise saves the job's progress, and watches for another process's wish to cancel it.
 func (j *Job) supervise(ctx context.Context) {
-	ticker := time.NewTicker(checkpointInterval)
+	ticker := time.NewTicker(saveInterval)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			j.checkpoint()
+			j.saveProgress()
 			if j.queue.history.CancelAsked(ctx, j.ID) {
 				j.cancel(errCancelled)
 			}
@@ -57,9 +57,9 @@ func (j *Job) unsaved() (history.EventChanges, int) {
 	return j.events.changesSince(j.savedVersion), j.events.version
 }
 
-// checkpoint saves a running job if it has changed. A store that cannot be written is reported when
+// saveProgress saves a running job if it has changed. A store that cannot be written is reported when
 // the job ends.
-func (j *Job) checkpoint() {
+func (j *Job) saveProgress() {
 	j.saving.Lock()
 	defer j.saving.Unlock()
 	events, version := j.unsaved()
@@ -79,6 +79,7 @@ func (j *Job) finish(result agent.Result, err error) {
 	run := j.snapshot()
 	spent := run.Usage
 	run.Result, run.Steps = result, nil
+	run.IsData = result.Data != nil
 	run.Usage = cmp.Or(result.Usage, spent)
 	switch {
 	case err == nil:

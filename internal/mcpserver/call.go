@@ -28,11 +28,15 @@ func (s *Server) callAgent(ctx context.Context, req *mcp.CallToolRequest, args a
 		if err := a.CheckFolder(false); err != nil {
 			return nil, err
 		}
-		c := plain.Call{Params: args.take(a.Tool.Params)}
-		if err := args.decode(&c); err != nil {
+		var in struct {
+			plain.Call
+			Worktree string `json:"worktree"`
+		}
+		in.Params = args.take(a.Tool.Params)
+		if err := args.decode(&in); err != nil {
 			return nil, err
 		}
-		job, err := s.opts.Runs.Exec(ctx, a, c)
+		job, err := s.opts.Runs.Exec(ctx, a, in.Call, in.Worktree)
 		if err != nil {
 			return nil, err
 		}
@@ -47,7 +51,7 @@ func (s *Server) callAgent(ctx context.Context, req *mcp.CallToolRequest, args a
 	if err := args.decode(&in); err != nil {
 		return nil, err
 	}
-	job, err := s.opts.Runs.Ask(a, in.Request)
+	job, err := s.opts.Runs.Ask(ctx, a, in.Request)
 	if err != nil {
 		return nil, err
 	}

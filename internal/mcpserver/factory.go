@@ -22,7 +22,8 @@ const (
 )
 
 // define returns an agent's tool, without its schema, and the properties of that schema.
-func define(a *registry.Agent) (*mcp.Tool, []property) {
+// isolates says whether any agent has a worktree to work in.
+func define(a *registry.Agent, isolates bool) (*mcp.Tool, []property) {
 	tool := &mcp.Tool{Name: a.Name, Description: clip(a.Description, maxDescription), Annotations: annotate(a)}
 	if a.Title != a.Name {
 		tool.Title = a.Title
@@ -33,16 +34,21 @@ func define(a *registry.Agent) (*mcp.Tool, []property) {
 		return tool, awaitingProperties(a)
 	}
 	if a.Tool != nil {
-		return tool, programProperties(a, maxProgramTool-len(encode(tool)))
+		var extra []property
+		// A program's own --worktree keeps its name.
+		if isolates && !slices.ContainsFunc(a.Tool.Params, func(p cliargs.Param) bool { return p.Name == "worktree" }) {
+			extra = []property{worktreeArg()}
+		}
+		return tool, append(programProperties(a, maxProgramTool-len(encode(tool))-len(inputSchema(extra))), extra...)
 	}
 	tool.Description += " " + accessSentence(a)
-	return tool, personaProperties(a)
+	return tool, personaProperties(a, isolates)
 }
 
 // awaitingProperties returns the arguments that can be known without reading the program's help.
 func awaitingProperties(a *registry.Agent) []property {
 	if a.TakesPrompt() {
-		return personaProperties(a)
+		return personaProperties(a, true)
 	}
 	return []property{listArg("args", "Positional arguments, never flags.")}
 }
@@ -50,7 +56,8 @@ func awaitingProperties(a *registry.Agent) []property {
 func annotate(a *registry.Agent) *mcp.ToolAnnotations {
 	// An MCP server of the agent's own can do anything, whatever the agent's access.
 	ownServers := len(a.Entry.MCPServers) > 0
-	if a.Access == agent.ReadOnly && !ownServers {
+	runsCommands := a.Entry.Verify != nil || len(a.Entry.Setup) > 0
+	if a.Access == agent.ReadOnly && !ownServers && !runsCommands {
 		return readOnly(true)
 	}
 	contained := a.Access == agent.Edit && a.Entry.Worktree && !ownServers && len(a.Entry.ResourceDirs) == 0
@@ -65,10 +72,30 @@ func accessSentence(a *registry.Agent) string {
 	if a.Entry.Worktree {
 		sentence += ", in a git worktree of its own"
 	}
+	if a.Entry.Verify != nil {
+		sentence += "; its work is checked before it counts as done"
+	}
 	return "(" + sentence + ".)"
 }
 
-func personaProperties(a *registry.Agent) []property {
+func worktreeArg() property {
+	return nameArg("worktree", "Work in the files of the isolated run with this runId.")
+}
+
+// taskProperties returns the arguments that agents and teams have beside the prompt.
+func taskProperties(isolates bool) []property {
+	properties := []property{
+		listArg("files", "Text files or images to attach, as paths inside the agent's folders."),
+		nameArg("diff", `Attach a git diff: "working", "staged", a revision or a range.`),
+		boolArg("background", "Return a runId at once, for the job tool."),
+	}
+	if isolates {
+		properties = append(properties, worktreeArg())
+	}
+	return properties
+}
+
+func personaProperties(a *registry.Agent, isolates bool) []property {
 	properties := []property{required(stringArg("prompt", "The whole task; the agent does not see this conversation."))}
 	if a.ChoosesModel() {
 		properties = append(properties, nameArg("model", "Model to use in place of the default."))
@@ -76,9 +103,8 @@ func personaProperties(a *registry.Agent) []property {
 	properties = append(properties,
 		nameArg("sessionId", `Continue this earlier conversation, or "latest".`),
 		boolArg("session_reset", "Start a new conversation."),
-		listArg("files", "Text files or images to attach, as paths inside the agent's folders."),
-		boolArg("background", "Return a runId at once, for the job tool."),
 	)
+	properties = append(properties, taskProperties(isolates)...)
 	for _, param := range a.Params {
 		properties = append(properties, flagProperty(param, maxFlagDescription))
 	}

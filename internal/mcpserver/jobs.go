@@ -11,21 +11,9 @@ import (
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/render"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/run"
 )
 
 func (s *Server) addJobTools() {
-	addTool(s.teamGate(), &mcp.Tool{
-		Name:        "ask_agents",
-		Description: "Asks one or several agents the same prompt, in parallel. Reaches every agent that Help lists, even one whose tool you cannot see.",
-		Annotations: writes(true, true),
-	}, []property{
-		required(listArg("agents", "Their names.")),
-		required(stringArg("prompt", "The whole task.")),
-		nameArg("synthesizer", "An agent that merges the answers and points out disagreement."),
-		boolArg("background", "Return a runId at once, for the job tool."),
-	}, s.askAgents)
-
 	action := stringArg("action", "The default is wait with a runId, and list without. status does not wait.")
 	action.Enum = []string{"wait", "status", "cancel", "list"}
 	addTool(s.mcp, &mcp.Tool{
@@ -33,22 +21,6 @@ func (s *Server) addJobTools() {
 		Description: "Waits for a run and returns its answer or its progress so far, reads further pages of a long answer, cancels a run, or lists recent runs.",
 		Annotations: writes(false, false),
 	}, []property{action, nameArg("runId", "From an earlier result."), intArg("offset", "The nextOffset of the previous page.", 0)}, s.job)
-}
-
-type teamCall struct {
-	run.Team
-	Background bool `json:"background"`
-}
-
-func (s *Server) askAgents(ctx context.Context, req *mcp.CallToolRequest, in teamCall) (*mcp.CallToolResult, error) {
-	for i, name := range in.Agents {
-		in.Agents[i] = clip(name, maxName) // a wrong name fails alone, and is part of the result
-	}
-	job, err := s.opts.Runs.AskTeam(ctx, in.Team)
-	if err != nil {
-		return nil, err
-	}
-	return s.deliver(ctx, req, job, in.Background)
 }
 
 type jobCall struct {

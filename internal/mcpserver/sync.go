@@ -25,15 +25,11 @@ func (s *Server) sync() *registry.Snapshot {
 		return snapshot
 	}
 	offered := make(map[string]offer, len(snapshot.Agents))
-	for _, a := range snapshot.Agents {
-		if !a.Available() && !a.AwaitsApproval() {
-			continue
-		}
-		tool, properties := define(a)
-		tool.InputSchema = inputSchema(properties)
-		offered[a.Name] = sha256.Sum256(encode(tool))
-		if offered[a.Name] != s.offered[a.Name] {
-			s.offer(a, tool, properties)
+	for _, t := range s.toolsOf(snapshot) {
+		t.tool.InputSchema = inputSchema(t.properties)
+		offered[t.tool.Name] = sha256.Sum256(encode(t.tool))
+		if offered[t.tool.Name] != s.offered[t.tool.Name] {
+			t.add()
 		}
 	}
 	for name := range s.offered {
@@ -47,6 +43,34 @@ func (s *Server) sync() *registry.Snapshot {
 	s.synced.Store(snapshot)
 	s.logProblems(snapshot)
 	return snapshot
+}
+
+// served is a tool whose definition depends on the snapshot.
+type served struct {
+	tool       *mcp.Tool
+	properties []property
+	// add starts to serve it.
+	add func()
+}
+
+func (s *Server) toolsOf(snapshot *registry.Snapshot) []served {
+	tools := []served{s.askAgentsTool(snapshot)}
+	if snapshot.MayWrite() || snapshot.Isolates() {
+		tools = append(tools, s.changesTool())
+	}
+	for _, t := range snapshot.Teams {
+		if t.Unavailable() == nil {
+			tools = append(tools, s.teamTool(snapshot, t))
+		}
+	}
+	isolates := snapshot.Isolates()
+	for _, a := range snapshot.Agents {
+		if a.Available() || a.AwaitsApproval() {
+			tool, properties := define(a, isolates)
+			tools = append(tools, served{tool, properties, func() { s.offer(a, tool, properties) }})
+		}
+	}
+	return tools
 }
 
 func (s *Server) syncKnowledge() {

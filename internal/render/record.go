@@ -20,6 +20,8 @@ type Record struct {
 	AnswerBytes int `json:"answerBytes"`
 	// Members holds the ids of a team's runs.
 	Members []string `json:"members,omitempty"`
+	// Children holds the ids of all the runs that were part of this one, such as reviews.
+	Children []string `json:"children,omitempty"`
 	// Events holds the run's event log, less the DroppedEvents oldest ones.
 	Events        []Event `json:"events,omitempty"`
 	DroppedEvents int     `json:"droppedEvents,omitempty"`
@@ -47,7 +49,7 @@ type ToolCall struct {
 // RecordOf returns the record of a run with its events, which may be nil.
 func RecordOf(run history.Run, events []history.Event) Record {
 	run.Steps = nil // the events hold them
-	record := Record{Result: resultOf(run), Prompt: run.Prompt, Started: run.Started, AnswerBytes: run.AnswerBytes, Members: run.Members}
+	record := Record{Result: resultOf(run), Prompt: run.Prompt, Started: run.Started, AnswerBytes: run.AnswerBytes, Members: run.Members, Children: run.Children}
 	for _, e := range events {
 		event := Event{At: e.At, Kind: e.Kind, Text: e.Text, Denial: e.Denial, Usage: e.Usage}
 		if c := e.Tool; c != nil {

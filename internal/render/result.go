@@ -4,6 +4,7 @@ package render
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"unicode/utf8"
@@ -27,13 +28,18 @@ type Result struct {
 	SessionID string `json:"sessionId,omitempty"`
 	Agent     string `json:"agent"`
 	// AnsweredBy names the fallback or synthesizer that gave the answer.
-	AnsweredBy string         `json:"answeredBy,omitempty"`
-	DurationMS int64          `json:"durationMs"`
-	Usage      agent.Usage    `json:"usage,omitzero"`
-	Denied     []agent.Denial `json:"denied,omitempty"`
-	ExitCode   *int           `json:"exitCode,omitempty"`
-	Stderr     string         `json:"stderr,omitempty"`
-	Worktree   *agent.Changes `json:"worktree,omitempty"`
+	AnsweredBy string              `json:"answeredBy,omitempty"`
+	DurationMS int64               `json:"durationMs"`
+	Usage      agent.Usage         `json:"usage,omitzero"`
+	Denied     []agent.Denial      `json:"denied,omitempty"`
+	ExitCode   *int                `json:"exitCode,omitempty"`
+	Stderr     string              `json:"stderr,omitempty"`
+	Changed    []string            `json:"changed,omitempty"`
+	Worktree   *agent.Changes      `json:"worktree,omitempty"`
+	Verify     *agent.Verification `json:"verify,omitempty"`
+	// Data is the answer as JSON. It is whole or absent.
+	Data json.RawMessage `json:"data,omitempty"`
+	Best string          `json:"best,omitempty"`
 	// Notes holds what else the caller should know, and a running agent's latest steps.
 	Notes []string `json:"notes,omitempty"`
 	// NextOffset is where the answer's next page starts, in bytes. It is zero on the last page.
@@ -46,12 +52,19 @@ type Result struct {
 }
 
 func resultOf(run history.Run) Result {
+	var data json.RawMessage
+	if run.IsData && len(run.Text) == run.AnswerBytes && json.Valid([]byte(run.Text)) {
+		data = json.RawMessage(run.Text)
+	}
 	return Result{
+		Verify: run.Verify, Data: data, Best: run.Best,
 		Status: run.Status, Answer: run.Text, Error: run.Error, RunID: run.ID, SessionID: run.Session, Agent: run.Agent,
 		AnsweredBy: run.AnsweredBy, DurationMS: run.Duration.Milliseconds(), Usage: run.Usage, Denied: run.Denials,
-		ExitCode: run.ExitCode, Stderr: run.Stderr, Worktree: run.Worktree, Notes: slices.Concat(run.Notes, run.Steps),
+		ExitCode: run.ExitCode, Stderr: run.Stderr, Changed: run.Changed, Worktree: run.Worktree, Notes: slices.Concat(run.Notes, run.Steps),
 	}
 }
+
+const dataTooLong = "the data is too long for one reply; join the pages of the answer, which is that JSON"
 
 // Page selects part of an answer, in bytes.
 type Page struct{ Offset, Size int }
@@ -99,6 +112,9 @@ func paged(ctx context.Context, jobs *job.Queue, run history.Run, page Page) (Re
 	result.Answer = cut.Head(run.Text, page.Size)
 	if next := page.Offset + len(result.Answer); next < run.AnswerBytes {
 		result.NextOffset = next
+		if run.IsData && page.Offset == 0 {
+			result.Notes = append(result.Notes, dataTooLong)
+		}
 	}
 	return result, nil
 }

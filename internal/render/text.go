@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/checkpoint"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
 )
@@ -23,6 +25,15 @@ func (r Result) Remarks() []string {
 	for _, d := range r.Denied[:min(len(r.Denied), maxListed)] {
 		lines = append(lines, fmt.Sprintf("Denied: %s (to allow it: %s)", strings.TrimSpace(d.Tool+" "+d.Detail), d.Allow))
 	}
+	if r.Verify != nil {
+		lines = append(lines, Verification(*r.Verify))
+	}
+	if r.Best != "" {
+		lines = append(lines, "The change to land is that of "+r.Best+".")
+	}
+	if len(r.Changed) > 0 {
+		lines = append(lines, fmt.Sprintf("Changed: %s. To take that back: changes undo %s", checkpoint.List(r.Changed), r.RunID))
+	}
 	if w := r.Worktree; w != nil {
 		lines = append(lines, fmt.Sprintf("Its changes are in the worktree %s:\n%s", w.Path, w.Summary))
 		if w.Apply != "" {
@@ -37,6 +48,31 @@ func (r Result) Remarks() []string {
 		}
 	}
 	return lines
+}
+
+// Verification words how an agent's work fared. Only a check that did not pass shows its output.
+func Verification(v agent.Verification) string {
+	lines := []string{fmt.Sprintf("Verification: %s, at attempt %d.", v.Outcome, v.Attempts)}
+	for _, check := range v.Checks {
+		if check.ExitCode == 0 {
+			lines = append(lines, "Passed: "+check.Command)
+			continue
+		}
+		before := ""
+		if check.FailedBefore != nil && *check.FailedBefore {
+			before = " (it already failed before the agent began)"
+		} else if check.FailedBefore != nil {
+			before = " (it passed before the agent began)"
+		}
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("Did not pass: %s%s\n%s", check.Command, before, check.Output)))
+	}
+	if review := v.Review; review != nil {
+		lines = append(lines, fmt.Sprintf("Review by %s: %s [runId: %s]", review.Agent, cmp.Or(review.Verdict, "no verdict"), review.RunID))
+		for _, finding := range review.Findings {
+			lines = append(lines, "- "+finding)
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 // MergedAnswers returns the answers that a team's synthesizer was given, or "" if it had none.

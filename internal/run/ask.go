@@ -3,61 +3,67 @@ package run
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/changes"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/job"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/secret"
 	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
 )
 
-// Request is a prompt for an agent.
-type Request struct {
-	Prompt    string   `json:"prompt"`
-	Model     string   `json:"model"`
-	SessionID string   `json:"sessionId"`
-	Reset     bool     `json:"session_reset"`
-	Files     []string `json:"files"`
-	// Flags holds the values of the agent's exposed flags.
-	Flags map[string]any `json:"-"`
+// Task is what a caller asks of an agent or of a team.
+type Task struct {
+	Prompt string   `json:"prompt"`
+	Files  []string `json:"files"`
+	// Diff names changes of the repository to attach.
+	Diff string `json:"diff"`
+	// Worktree is the id of an isolated run in whose files to work.
+	Worktree string `json:"worktree"`
+
 	// AnyFile lets Files lie outside the agent's folders. It is for a person, never for a model.
 	AnyFile bool `json:"-"`
+	// Schema takes the place of the agent's outputSchema.
+	Schema json.RawMessage `json:"-"`
+	// Timeout bounds the whole call.
+	Timeout time.Duration `json:"-"`
+}
+
+// Request is a task for one agent.
+type Request struct {
+	Task
+	Model     string `json:"model"`
+	SessionID string `json:"sessionId"`
+	Reset     bool   `json:"session_reset"`
+	// Flags holds the values of the agent's exposed flags.
+	Flags map[string]any `json:"-"`
 	// Aside keeps the call out of the agent's conversations.
 	Aside bool `json:"-"`
 }
 
 // Ask starts a job that puts req to an agent. It returns an error, and starts nothing, if the
 // request is wrong or past a limit.
-func (r *Runner) Ask(a *registry.Agent, req Request) (*job.Job, error) {
-	checked, err := check(a, req)
+func (r *Runner) Ask(ctx context.Context, a *registry.Agent, req Request) (*job.Job, error) {
+	visiting, err := r.visit(ctx, req.Worktree)
 	if err != nil {
 		return nil, err
 	}
-	return r.start(r.jobOf(a, checked, req.Aside))
-}
-
-// jobOf returns the job that asks an agent and, if need be, its fallbacks.
-func (r *Runner) jobOf(a *registry.Agent, req agent.Request, aside bool) job.Spec {
-	var candidates fallback
-	for _, a := range append([]*registry.Agent{a}, a.Fallbacks...) {
-		ask := func(ctx context.Context, req agent.Request, emit func(agent.Event)) (agent.Result, error) {
-			req, err := r.complete(a, req)
-			if err != nil {
-				return agent.Result{}, err
-			}
-			return r.chain(a, aside).Ask(ctx, req, emit)
-		}
-		candidates = append(candidates, candidate{a.Name, agent.AskerFunc(ask)})
+	checked, err := r.checkRequest(ctx, a, req, visiting)
+	if err != nil {
+		return nil, err
 	}
-	return job.Spec{Agent: a.Name, Prompt: req.Prompt, Secrets: r.secrets(a), Work: func(ctx context.Context, j *job.Job) (agent.Result, error) {
-		return candidates.Ask(ctx, req, j.Emit)
-	}}
+	return r.start(r.jobOf(a, checked, settings{aside: req.Aside, visiting: visiting, timeout: req.Timeout}))
 }
 
-// check turns a caller's request into one that the agent can take.
-func check(a *registry.Agent, req Request) (agent.Request, error) {
-	checked := agent.Request{Prompt: req.Prompt, Model: strings.TrimSpace(req.Model), Session: strings.TrimSpace(req.SessionID), Reset: req.Reset}
+// checkRequest turns a caller's request into one that the agent can take.
+func (r *Runner) checkRequest(ctx context.Context, a *registry.Agent, req Request, visiting *changes.Change) (agent.Request, error) {
+	checked := agent.Request{
+		Prompt: req.Prompt, Model: strings.TrimSpace(req.Model), Session: strings.TrimSpace(req.SessionID), Reset: req.Reset, Schema: req.Schema,
+	}
 	if err := a.Unavailable(); err != nil {
 		return checked, fmt.Errorf("%s is not available: %w", a.Name, err)
 	}
@@ -67,15 +73,45 @@ func check(a *registry.Agent, req Request) (agent.Request, error) {
 	case checked.Model != "" && !a.Provider.TakesModel():
 		return checked, fmt.Errorf("%s has no way to choose a model; call it without one", a.Name)
 	}
-	err := cmp.Or(checkPrompt(req.Prompt), a.CheckFolder(len(req.Files) > 0 && !req.AnyFile))
+	cfg := r.opts.Registry.Snapshot().Config
+	readsFiles := (len(req.Files) > 0 || req.Diff != "") && !req.AnyFile
+	err := cmp.Or(checkPrompt(req.Prompt), a.CheckFolder(readsFiles),
+		a.CheckMeasurable(a.Entry.Budget, cfg.Prices, checked.Model), a.CheckMeasurable(cfg.Limits.Daily, cfg.Prices, checked.Model))
 	if err != nil {
 		return checked, err
 	}
 	if checked.Flags, err = a.Flags(req.Flags); err != nil {
 		return checked, err
 	}
-	checked.Files, err = attach(a, req)
+	checked.Files, err = r.attachments(ctx, a, req, visiting)
 	return checked, err
+}
+
+// attachments reads the request's files and its diff.
+func (r *Runner) attachments(ctx context.Context, a *registry.Agent, req Request, visiting *changes.Change) ([]agent.File, error) {
+	where := *a
+	if visiting != nil {
+		where.Dir = visiting.Worktree.DirFor(a.Dir)
+	}
+	files, err := attach(&where, req)
+	wanted := strings.TrimSpace(req.Diff)
+	if err != nil || wanted == "" {
+		return files, err
+	}
+	room := agent.MaxPrompt - len(req.Prompt)
+	for _, f := range files {
+		room -= len(f.Data)
+	}
+	var diff agent.File
+	if visiting != nil && strings.EqualFold(wanted, "working") {
+		diff, err = r.diffOfRun(ctx, *visiting, room)
+	} else {
+		diff, err = r.diffOf(ctx, a.Dir, wanted, room, secret.FilesOf(r.opts.Env, a.Rights.NamedPaths()).Has)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("diff: %w", err)
+	}
+	return append(files, diff), nil
 }
 
 func checkPrompt(prompt string) error {

@@ -17,11 +17,13 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/secret"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/spool"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/termtext"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/worktree"
 	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
 )
 
-// Exec starts a job that runs an ordinary program. Like Ask, it starts nothing for a wrong call.
-func (r *Runner) Exec(ctx context.Context, a *registry.Agent, c plain.Call) (*job.Job, error) {
+// Exec starts a job that runs an ordinary program, in the worktree of a run if worktreeOf names one.
+// Like Ask, it starts nothing for a wrong call.
+func (r *Runner) Exec(ctx context.Context, a *registry.Agent, c plain.Call, worktreeOf string) (*job.Job, error) {
 	if len(c.Stdin) > agent.MaxPrompt {
 		return nil, fmt.Errorf("stdin is larger than the limit of %d MiB; pass a file's name in args", agent.MaxPrompt>>20)
 	}
@@ -37,6 +39,14 @@ func (r *Runner) Exec(ctx context.Context, a *registry.Agent, c plain.Call) (*jo
 	}
 	env = append(env, "PWD="+a.Dir) // some programs believe it over their real folder
 	command := proc.Command{Path: a.Program.Path, Args: slices.Concat(a.Program.Args, plan.Args), Dir: a.Dir, Env: env}
+	visiting, err := r.visit(ctx, worktreeOf)
+	if err != nil {
+		return nil, err
+	}
+	if visiting != nil {
+		command.Dir = visiting.Worktree.DirFor(a.Dir)
+		command.Env = visiting.Worktree.Environ(env, command.Dir)
+	}
 	if c.Stdin != "" {
 		command.Stdin = strings.NewReader(c.Stdin)
 	}
@@ -48,8 +58,22 @@ func (r *Runner) Exec(ctx context.Context, a *registry.Agent, c plain.Call) (*jo
 		if plan.Note != "" {
 			j.Emit(agent.Note("%s", plan.Note))
 		}
+		if visiting != nil && a.Access != agent.ReadOnly {
+			unlock, err := worktree.Lock(ctx, visiting.Worktree.Path)
+			if err != nil {
+				return agent.Result{}, err
+			}
+			defer unlock()
+		}
 		err = r.currentSlots().hold(ctx, timeoutOf(a), j.Emit, func(ctx context.Context) (err error) {
-			result, err = r.executeProgram(ctx, a, command, j.Emit)
+			run := func() { result, err = r.executeProgram(ctx, a, command, j.Emit) }
+			if a.Access == agent.ReadOnly || visiting != nil {
+				run()
+				return err
+			}
+			edits := r.Changes.WatchNamed(j.ID, a.Name, command.Dir, plan.Args)
+			edits.Around(ctx, run)
+			result.Changed = report(ctx, edits, j.Emit)
 			return err
 		})
 		if err != nil || succeeded(result) {

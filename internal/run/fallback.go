@@ -38,7 +38,7 @@ func (f fallback) Ask(ctx context.Context, req agent.Request, emit func(agent.Ev
 		emit(agent.Note("%s failed, so %s was asked: %v", f[i].name, f[i+1].name, err))
 		emit(agent.Step("falling back to %s", f[i+1].name))
 		// The model and the flags were meant for the first agent.
-		req = agent.Request{Prompt: req.Prompt, Files: req.Files, Reset: req.Reset}
+		req = agent.Request{Prompt: req.Prompt, Files: req.Files, Reset: req.Reset, Schema: req.Schema}
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 
 // Preview returns what Ask would start, with secrets masked, and starts nothing.
 func (r *Runner) Preview(ctx context.Context, a *registry.Agent, asked Request) (launch.Preview, error) {
-	req, err := check(a, asked)
+	req, err := r.checkRequest(ctx, a, asked, nil)
 	if err == nil {
 		req, err = r.complete(a, req)
 	}

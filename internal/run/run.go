@@ -7,24 +7,29 @@
 //   - team: asks several agents as child jobs, and then a synthesizer;
 //   - fallback: asks the next agent when one cannot answer;
 //   - conversation: lets one turn at a time continue a conversation;
-//   - workspace: gives an isolated agent its worktree;
+//   - workspace: works in a worktree, or else inPlace reports what was changed in the user's files;
+//   - verified: runs the checks and the review, and sends a failure back;
+//   - structured: holds the answer to a schema;
 //   - turn: replays the earlier turns and records the new one;
 //   - briefing: adds the team's knowledge to the prompt;
-//   - process: holds a process slot and the timeout while package launch runs the CLI.
+//   - process: holds a process slot and the timeout;
+//   - metered, daily and priced: hold the turn to the budgets and the daily cap, and give it a cost;
+//   - checkpointed: takes checkpoints around a turn that may write in place.
 //
-// [Runner.chain] puts them together, and leaves out those that an agent does not use. An ordinary
-// program has no prompt, so it is no Asker. It shares the job and the process slot.
+// Package launch then runs the CLI. [call.chain] puts them together, and leaves out those that a call
+// does not use. An ordinary program has no prompt, so it is no Asker. It shares the job, the process
+// slot and the checkpoints.
 package run
 
 import (
 	"context"
 	"log/slog"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/changes"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/job"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/launch"
@@ -56,8 +61,11 @@ type Options struct {
 type Runner struct {
 	// Jobs follows, reads and cancels the calls.
 	Jobs *job.Queue
+	// Changes reads, undoes and lands what they changed.
+	Changes *changes.Log
 
 	opts     Options
+	history  *history.Log
 	sessions *session.Store
 	launcher *launch.Launcher
 	pool     *launch.Pool
@@ -70,9 +78,12 @@ type Runner struct {
 // New returns a Runner. It starts no process and does not touch the state store.
 func New(opts Options) *Runner {
 	limits := opts.Registry.Snapshot().Config.Limits
+	log := history.New(opts.State, opts.Root)
 	launcher := launch.New(opts.Runner, opts.StateDir)
 	return &Runner{
-		Jobs:     job.NewQueue(history.New(opts.State, opts.Root), limits.Concurrency, opts.Log),
+		Jobs:     job.NewQueue(log, limits.Concurrency, opts.Log),
+		Changes:  changes.New(opts.State, opts.Runner, opts.StateDir, opts.Root),
+		history:  log,
 		opts:     opts,
 		sessions: session.New(opts.State, opts.Root),
 		launcher: launcher,
@@ -95,31 +106,6 @@ func (r *Runner) start(spec job.Spec) (*job.Job, error) {
 	}
 	r.Jobs.SetConcurrency(limits.Concurrency)
 	return r.Jobs.Start(spec)
-}
-
-// chain returns the wrappers of one agent, from the conversation inward.
-func (r *Runner) chain(a *registry.Agent, aside bool) agent.Asker {
-	timeout := timeoutOf(a)
-	cli := agent.AskerFunc(func(ctx context.Context, req agent.Request, emit func(agent.Event)) (agent.Result, error) {
-		call, err := launchCall(a, req)
-		if err != nil {
-			return agent.Result{}, err
-		}
-		return r.pool.Ask(ctx, call, emit)
-	})
-	briefed := r.briefed(a, process{slots: r.currentSlots(), timeout: timeout, next: cli})
-
-	return conversation{sessions: r.sessions, selector: r.selector(a, aside), next: func(held *session.Turn) agent.Asker {
-		var next agent.Asker = turn{state: &held.State, resumes: a.Provider.Resumes(), secrets: r.secrets(a), next: briefed}
-		if a.Entry.Worktree {
-			next = workspace{
-				runner: r.opts.Runner, slots: r.currentSlots(), timeout: timeout, log: r.opts.Log,
-				path: filepath.Join(worktreesDir(r.opts.StateDir), held.ID), state: &held.State,
-				hasShell: a.Access.Exceeds(agent.Edit), next: next,
-			}
-		}
-		return next
-	}}
 }
 
 func launchCall(a *registry.Agent, req agent.Request) (launch.Call, error) {

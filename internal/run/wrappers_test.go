@@ -25,6 +25,9 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/secret"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/session"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/trust"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/worktree"
+	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
 )
 
 func TestMain(m *testing.M) {
@@ -191,6 +194,14 @@ func TestProcessStartsItsTimeoutOnceItHasASlot(t *testing.T) {
 	})
 }
 
+func newCall(t *testing.T, p *harness.Project, runner *proc.Runner) call {
+	agents := registry.Open(registry.Options{Root: p.Root, Approvals: trust.NewStore(p.State, p.Root)})
+	r := New(Options{Registry: agents, Runner: runner, State: newState(t), Root: p.Root, StateDir: p.State, Log: slog.Default()})
+	t.Cleanup(agents.Close)
+	t.Cleanup(r.Close)
+	return call{Runner: r, called: &registry.Agent{}, job: &job.Job{ID: "run-1"}}
+}
+
 func TestWorkspaceMovesTheTurnAndReportsItsChanges(t *testing.T) {
 	p := harness.New(t)
 	p.WriteFile("a.txt", "one\n")
@@ -203,22 +214,21 @@ func TestWorkspaceMovesTheTurnAndReportsItsChanges(t *testing.T) {
 		equal(t, "the environment redirects git", slices.Contains(req.Env, "GIT_DIR=elsewhere"), false)
 		return agent.Result{}, errors.Join(os.WriteFile(filepath.Join(req.Dir, "b.txt"), nil, 0o600), rateLimit)
 	})
-	wrapper := workspace{
-		runner: runner, slots: make(slots, 1), timeout: time.Minute, log: slog.Default(),
-		path: filepath.Join(p.State, "worktrees", "one"), state: &session.State{}, next: writes,
-	}
+	var tree *worktree.Tree
+	wrapper := workspace{call: newCall(t, p, runner), agent: &registry.Agent{}, path: filepath.Join(worktree.Dir(p.State), "one"), tree: &tree, next: writes}
 	result, _, err := ask(t, wrapper, agent.Request{Dir: p.Root, Env: []string{"GIT_DIR=elsewhere"}})
 	if !errors.Is(err, rateLimit) || result.Worktree == nil {
 		t.Fatalf("%+v, %v", result, err)
 	}
 	equal(t, "reported, kept, and not in the user's tree",
-		[]bool{strings.Contains(result.Worktree.Summary, "b.txt"), result.MayHaveWritten, wrapper.state.Worktree != nil, p.Exists("b.txt")},
+		[]bool{strings.Contains(result.Worktree.Summary, "b.txt"), result.MayHaveWritten, tree != nil, p.Exists("b.txt")},
 		[]bool{true, true, true, false})
 }
 
 func TestTeamMergesWhatItsMembersAnswer(t *testing.T) {
 	memberOf := func(name string, a agent.Asker) member {
-		return func(req agent.Request) job.Spec {
+		return func(prompt string) job.Spec {
+			req := agent.Request{Prompt: prompt}
 			return job.Spec{Agent: name, Work: func(ctx context.Context, j *job.Job) (agent.Result, error) { return a.Ask(ctx, req, j.Emit) }}
 		}
 	}

@@ -1,191 +1,241 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/checkpoint"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/git"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
 )
 
 // maxListed is how many files a summary names.
 const maxListed = 40
 
-// Changes is what an agent left in its worktree. The commands are for a POSIX
-// shell, or on Windows for PowerShell, and work from any folder.
-type Changes struct {
-	Path    string `json:"path"`
-	Summary string `json:"summary"`
-	// Apply makes all of the changes in the user's files, or none. It is empty
-	// if the agent left only files that a patch does not carry.
-	Apply   string `json:"apply,omitempty"`
-	Discard string `json:"discard"`
-}
-
-// work is the state of a worktree after a turn.
-type work struct {
-	tree    string
-	changed bool     // tree differs from Base, and the patch file holds the difference
-	extras  []string // what the patch does not carry
-	deleted []string // the user's untracked files that the patch deletes
+// Work is what an agent has left in its worktree.
+type Work struct {
+	// Change is in the worktree's [Tree.Store].
+	Change checkpoint.Change
+	// Names holds the files that Change touches.
+	Names []string
+	// Summary describes Change, and what else the worktree holds that is new.
+	Summary string
+	// OnlyChange reports that the worktree holds nothing else that is new, such as commits.
+	OnlyChange bool
 }
 
 // Finish reports what the agent changed, whether it committed or not. If it
 // changed and committed nothing, the worktree is removed and the result is nil.
 // An error leaves the worktree in place.
-func (t Tree) Finish(ctx context.Context, r *proc.Runner) (*Changes, error) {
-	if t.missing() {
-		return nil, t.remove()
+func (t Tree) Finish(ctx context.Context, r *proc.Runner) (*Work, error) {
+	if t.Missing() {
+		return nil, t.Remove()
 	}
-	g, err := newGit(r, t.sideDir())
-	if err != nil {
-		return nil, err
-	}
-	m, err := t.open(ctx, g)
+	m, err := t.open(ctx, r)
 	if err != nil {
 		return nil, t.unreadable(err)
 	}
-	changes, err := m.changes(ctx, g)
+	work, err := m.work(ctx)
 	if err != nil {
 		return nil, t.unreadable(err)
 	}
-	if changes.Summary == "" {
-		return nil, m.remove()
+	if work.Summary == "" {
+		return nil, m.Remove()
 	}
-	return changes, nil
+	m.Latest = work.Change.To
+	return work, m.save()
+}
+
+// Take returns the change from the worktree's Base to its files as they are now.
+func (t Tree) Take(ctx context.Context, r *proc.Runner) (checkpoint.Change, error) {
+	m, err := t.open(ctx, r)
+	if err != nil {
+		return checkpoint.Change{}, t.unreadable(err)
+	}
+	now, err := m.take(ctx)
+	return checkpoint.Change{From: m.Base, To: now.ID}, err
+}
+
+// Accept makes all that the worktree holds now part of what it started with, so that none of it
+// counts as the agent's work. It returns the Tree to use from then on.
+func (t Tree) Accept(ctx context.Context, r *proc.Runner) (Tree, error) {
+	m, err := t.open(ctx, r)
+	if err != nil {
+		return t, t.unreadable(err)
+	}
+	now, err := m.take(ctx)
+	if err != nil {
+		return t, err
+	}
+	m.Base = now.ID
+	return m.Tree, m.acceptExtras(now, nil)
+}
+
+// Try calls run, and then takes back whatever that wrote to files which git does not ignore. Ignored
+// files that it made stay, and do not count as the agent's work.
+func (t Tree) Try(ctx context.Context, r *proc.Runner, run func()) error {
+	m, err := t.open(ctx, r)
+	if err != nil {
+		return t.unreadable(err)
+	}
+	before, err := m.take(ctx)
+	if err != nil {
+		return err
+	}
+	agentsOwn, err := m.outside(before)
+	if err != nil {
+		return err
+	}
+	run()
+	ctx = context.WithoutCancel(ctx)
+	after, err := m.take(ctx)
+	if err == nil {
+		err = m.store.Restore(ctx, checkpoint.Change{From: after.ID, To: before.ID}, m.Path)
+	}
+	if err != nil {
+		return err
+	}
+	return m.acceptExtras(before, agentsOwn)
+}
+
+// acceptExtras marks what lies outside a checkpoint, apart from the given names, as no one's work.
+func (m *manifest) acceptExtras(now checkpoint.Taken, except []string) error {
+	extras, err := m.outside(now)
+	for _, name := range extras {
+		if !slices.Contains(except, name) {
+			m.Built = append(m.Built, name)
+		}
+	}
+	return errors.Join(err, m.save())
 }
 
 func (t Tree) unreadable(err error) error {
 	return fmt.Errorf("cannot read the agent's changes; its files are kept in %s: %w", t.Path, err)
 }
 
-func (m *manifest) changes(ctx context.Context, g git) (*Changes, error) {
-	work, err := m.collect(ctx, g)
+func (m *manifest) take(ctx context.Context) (checkpoint.Taken, error) {
+	if info, err := os.Lstat(m.Path); err != nil || !info.IsDir() {
+		return checkpoint.Taken{}, errors.New("it is no longer a folder")
+	}
+	if err := m.restoreLinks(); err != nil {
+		return checkpoint.Taken{}, err
+	}
+	return m.store.Take(ctx, m.Path, checkpoint.Options{KeepKnown: true, List: func() ([]string, error) { return m.currentFiles(ctx) }})
+}
+
+func (m *manifest) work(ctx context.Context) (*Work, error) {
+	now, err := m.take(ctx)
 	if err != nil {
 		return nil, err
 	}
-	sh := shell{powerShell: runtime.GOOS == "windows"}
-	changes := &Changes{Path: m.Path, Discard: sh.discard(m.Tree)}
-	var summary []string
-	if work.changed {
-		stat, err := m.store(g).stat(ctx, m.Base, work.tree)
-		if err != nil {
-			return nil, err
-		}
-		changes.Apply, summary = sh.apply(m.Tree), append(summary, stat)
-		// An agent's `git clean` does this, and git could not bring them back.
-		if len(work.deleted) > 0 {
-			summary = append(summary, "Applying deletes files of yours that git does not track: "+list(work.deleted))
+	work := &Work{Change: checkpoint.Change{From: m.Base, To: now.ID}}
+	var changed, others []string
+	var describing errgroup.Group
+	describing.Go(func() (err error) {
+		changed, err = m.describeChange(ctx, work, now)
+		return err
+	})
+	describing.Go(func() (err error) {
+		others, err = m.describeOthers(ctx, now)
+		return err
+	})
+	err = describing.Wait()
+	work.Summary = strings.Join(append(changed, others...), "\n")
+	work.OnlyChange = len(others) == 0
+	return work, err
+}
+
+func (m *manifest) describeChange(ctx context.Context, work *Work, now checkpoint.Taken) (lines []string, err error) {
+	work.Names, err = m.store.Names(ctx, work.Change)
+	if err != nil || len(work.Names) == 0 {
+		return nil, err
+	}
+	stat, err := m.store.Stat(ctx, work.Change, maxListed)
+	lines = []string{cmp.Or(stat, "Only permissions changed: "+checkpoint.List(work.Names))}
+	// An agent's `git clean` does this, and git could not bring them back.
+	untracked := setOf(m.Untracked)
+	deleted := slices.DeleteFunc(slices.Clone(work.Names), func(name string) bool { return !untracked[name] || now.Has(name) })
+	if len(deleted) > 0 {
+		lines = append(lines, "Applying deletes files of yours that git does not track: "+checkpoint.List(deleted))
+	}
+	return lines, err
+}
+
+// describeOthers names what is new in the worktree and no checkpoint has.
+func (m *manifest) describeOthers(ctx context.Context, now checkpoint.Taken) ([]string, error) {
+	extras, err := m.outside(now)
+	side, sideErr := os.ReadDir(m.sideDir())
+	if err = errors.Join(err, sideErr); err != nil {
+		return nil, err
+	}
+	for _, entry := range side {
+		if strings.HasPrefix(entry.Name(), asidePrefix) {
+			extras = append(extras, filepath.Join(m.sideDir(), entry.Name()))
 		}
 	}
-	if len(work.extras) > 0 {
-		summary = append(summary, "Only in the worktree (ignored by git, or in a repository of their own): "+list(work.extras))
+	var lines []string
+	if len(extras) > 0 {
+		lines = append(lines, "Only in the worktree (ignored by git, or in a repository of their own): "+checkpoint.List(extras))
 	}
 	for _, repo := range m.Mirrors {
-		lines, err := m.describeCommits(ctx, g, repo)
-		if refused(err) { // the patch is good even if the agent has damaged its repository
-			lines = append(lines, "Its commits, if it made any, cannot be read: "+err.Error())
+		commits, err := m.describeCommits(ctx, m.git, repo)
+		if git.Refused(err) { // the change is good even if the agent has damaged its repository
+			commits = append(commits, "Its commits, if it made any, cannot be read: "+err.Error())
 		} else if err != nil {
 			return nil, err
 		}
-		summary = append(summary, lines...)
+		lines = append(lines, commits...)
 	}
-	changes.Summary = strings.Join(summary, "\n")
-	return changes, nil
+	return lines, nil
 }
 
-// collect compares the worktree with Base and writes the patch.
-func (m *manifest) collect(ctx context.Context, g git) (work, error) {
-	if info, err := os.Lstat(m.Path); err != nil || !info.IsDir() {
-		return work{}, errors.New("it is no longer a folder")
-	}
-	base, err := m.store(g).files(ctx, m.Base)
-	if err != nil {
-		return work{}, err
-	}
-	names, err := m.currentFiles(ctx, g, base)
-	if err != nil {
-		return work{}, err
-	}
-	now, err := m.store(g).take(ctx, m.Path, names)
-	if err != nil {
-		return work{}, err
-	}
-	w := work{tree: now.tree, changed: now.tree != m.Base}
-	inBase := setOf(base)
-	for _, name := range m.Untracked {
-		if inBase[name] && !now.files[name] {
-			w.deleted = append(w.deleted, name)
-		}
-	}
-	w.extras, err = m.outside(now)
-	if err != nil {
-		return work{}, err
-	}
-	side, err := os.ReadDir(m.sideDir())
-	for _, entry := range side {
-		if strings.HasPrefix(entry.Name(), asidePrefix) {
-			w.extras = append(w.extras, filepath.Join(m.sideDir(), entry.Name()))
-		}
-	}
-	if err == nil && w.changed {
-		err = m.store(g).writePatch(ctx, m.Base, w.tree, m.patchFile())
-	}
-	return w, err
-}
-
-// currentFiles lists the files that a patch may carry: those of base that are
-// still there, and new ones that git does not ignore. It takes nothing from the
-// mirrors, which the agent may have changed, and restores the links to them.
-func (m *manifest) currentFiles(ctx context.Context, g git, base []string) ([]string, error) {
-	names := slices.Clone(base)
-	root := newFolder(m.Path)
-	noIndex := "GIT_INDEX_FILE=" + filepath.Join(m.storeDir(), "no-index")
+func (m *manifest) restoreLinks() error {
+	root := paths.NewFolder(m.Path)
 	for _, repo := range m.Mirrors {
-		if !root.hasDir(repo.Dir) {
+		if !root.HasDir(repo.Dir) {
 			continue
 		}
 		if err := m.restoreLink(repo); err != nil {
-			return nil, err
+			return err
+		}
+	}
+	return nil
+}
+
+// currentFiles lists the files that git does not ignore. It takes nothing from
+// the mirrors, which the agent may have changed.
+func (m *manifest) currentFiles(ctx context.Context) ([]string, error) {
+	var names []string
+	root := paths.NewFolder(m.Path)
+	noIndex := "GIT_INDEX_FILE=" + filepath.Join(m.storeDir(), "no-index")
+	for _, repo := range m.Mirrors {
+		if !root.HasDir(repo.Dir) {
+			continue
 		}
 		rules := repo.Origin
 		if !exists(rules) { // the user has moved or removed the repository
 			rules = m.storeDir()
 		}
-		unignored, err := g.on(rules, root.path(repo.Dir)).with(noIndex).untracked(ctx, "--exclude-standard")
+		unignored, err := m.git.On(rules, root.Path(repo.Dir)).With(noIndex).Untracked(ctx, "--exclude-standard")
 		if err != nil {
 			return nil, err
 		}
 		for _, name := range unignored {
-			names = append(names, path.Join(repo.Dir, name))
+			name = path.Join(repo.Dir, name)
+			if _, unstored := m.Unstored[name]; !unstored {
+				names = append(names, name)
+			}
 		}
 	}
-	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool {
-		_, unstored := m.Unstored[name]
-		info, err := root.lstat(name)
-		if err != nil {
-			return vanished(err) // git will report any other error
-		}
-		return unstored || !storable(info)
-	}), nil
-}
-
-// list quotes names, which the agent chose.
-func list(names []string) string {
-	var shown []string
-	for _, name := range names[:min(len(names), maxListed)] {
-		shown = append(shown, strconv.Quote(name))
-	}
-	if more := len(names) - len(shown); more > 0 {
-		shown = append(shown, fmt.Sprintf("and %d more", more))
-	}
-	return strings.Join(shown, ", ")
+	return names, nil
 }

@@ -7,32 +7,35 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/checkpoint"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/git"
 )
 
 // describeCommits returns lines for a summary about the commits that the agent
 // made in a mirror, or none if it made none.
-func (m *manifest) describeCommits(ctx context.Context, g git, repo mirror) ([]string, error) {
+func (m *manifest) describeCommits(ctx context.Context, g git.Git, repo mirror) ([]string, error) {
 	if !exists(repo.GitDir) {
 		return nil, nil
 	}
-	commits, titles, err := m.newCommits(ctx, g.on(repo.GitDir, m.Path), repo)
+	commits, titles, err := m.newCommits(ctx, g.On(repo.GitDir, m.Path), repo)
 	if err != nil || len(commits) == 0 {
 		return nil, err
 	}
 	dir := filepath.Join(m.Path, repo.Dir)
-	lines := []string{fmt.Sprintf("Its commits, which `git fetch` can take from %s: %s", dir, list(titles))}
+	lines := []string{fmt.Sprintf("Its commits, which `git fetch` can take from %s: %s", dir, checkpoint.List(titles))}
 	private, err := m.untrackedIn(ctx, g, repo, commits)
 	if len(private) > 0 {
-		lines = append(lines, "Those commits hold files of yours that git did not track: "+list(private))
+		lines = append(lines, "Those commits hold files of yours that git did not track: "+checkpoint.List(private))
 	}
 	return lines, err
 }
 
 // newCommits returns the commits that the mirror did not start with, even those
 // that the agent has since moved away from. A title names a commit's branches.
-func (m *manifest) newCommits(ctx context.Context, g git, repo mirror) (commits, titles []string, err error) {
-	visited, err := g.output(ctx, "rev-list", "--walk-reflogs", "HEAD", "--")
-	if err != nil && !refused(err) { // HEAD may name a branch with no commit
+func (m *manifest) newCommits(ctx context.Context, g git.Git, repo mirror) (commits, titles []string, err error) {
+	visited, err := g.Output(ctx, "rev-list", "--walk-reflogs", "HEAD", "--")
+	if err != nil && !git.Refused(err) { // HEAD may name a branch with no commit
 		return nil, nil, err
 	}
 	revisions := append(strings.Fields(visited), "HEAD")
@@ -45,7 +48,7 @@ func (m *manifest) newCommits(ctx context.Context, g git, repo mirror) (commits,
 	if !m.registered() {
 		args = append(args, "--exclude=refs/remotes/*", "--exclude=refs/prefetch/*", "--all")
 	}
-	out, err := g.readingLines(revisions).output(ctx, args...)
+	out, err := g.ReadingLines(revisions).Output(ctx, args...)
 	for line := range strings.Lines(out) {
 		line = strings.TrimSpace(line)
 		if commit, isHeader := strings.CutPrefix(line, "commit "); isHeader {
@@ -59,8 +62,8 @@ func (m *manifest) newCommits(ctx context.Context, g git, repo mirror) (commits,
 
 // untrackedIn returns the files that the commits add and that the user had
 // kept out of git.
-func (m *manifest) untrackedIn(ctx context.Context, g git, repo mirror, commits []string) ([]string, error) {
-	added, err := g.on(repo.GitDir, m.Path).readingLines(commits).paths(ctx,
+func (m *manifest) untrackedIn(ctx context.Context, g git.Git, repo mirror, commits []string) ([]string, error) {
+	added, err := g.On(repo.GitDir, m.Path).ReadingLines(commits).Paths(ctx,
 		"diff-tree", "--stdin", "-r", "-z", "--root", "--no-commit-id", "--name-only", "--diff-filter=A")
 	if err != nil {
 		return nil, err

@@ -4,89 +4,69 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"syscall"
+	"runtime"
+	"slices"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/git"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
 )
-
-// A folder looks up slash-separated paths below root without following a link.
-type folder struct {
-	root   string
-	isReal map[string]bool // by the path of a folder
-}
-
-func newFolder(root string) folder { return folder{root: root, isReal: map[string]bool{".": true}} }
-
-func (f folder) path(name string) string { return filepath.Join(f.root, name) }
-
-// hasDir reports whether name is a folder that is reached through folders alone.
-func (f folder) hasDir(name string) bool {
-	isReal, known := f.isReal[name]
-	if !known {
-		info, err := f.lstat(name)
-		isReal = err == nil && info.IsDir()
-		f.isReal[name] = isReal
-	}
-	return isReal
-}
-
-func (f folder) lstat(name string) (fs.FileInfo, error) {
-	if !f.hasDir(path.Dir(name)) {
-		return nil, fs.ErrNotExist
-	}
-	return os.Lstat(f.path(name))
-}
-
-// storable is true of what git counts as a file.
-func storable(info fs.FileInfo) bool {
-	return info.Mode().IsRegular() || info.Mode().Type() == fs.ModeSymlink
-}
 
 // A copier copies a checkout into a worktree, and notes what it has copied.
 type copier struct {
 	*manifest
-	git      git
-	from, to folder
+	git      git.Git
+	from, to paths.Folder
 	tracked  []string
 	ignored  []string
+	// copied holds each file as it was when it was copied. mu guards it, since workers do the copying.
+	copied  map[string]fs.FileInfo
+	mu      sync.Mutex
+	workers errgroup.Group
 }
 
 // copyCheckout copies the user's files, and mirrors each repository among them.
 // The user may be at work meanwhile, so a file that vanishes is left out.
-func (m *manifest) copyCheckout(ctx context.Context, g git, user repository) (files, ignored []string, err error) {
-	c := copier{manifest: m, git: g, from: newFolder(user.top), to: newFolder(m.Path)}
+func (m *manifest) copyCheckout(ctx context.Context, g git.Git, user repository) (*copier, error) {
+	c := &copier{manifest: m, git: g, from: paths.NewFolder(user.top), to: paths.NewFolder(m.Path), copied: map[string]fs.FileInfo{}}
+	c.workers.SetLimit(2 * runtime.GOMAXPROCS(0))
 	if err := os.Mkdir(m.Path, 0o755); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	// The worktrees may themselves lie in the checkout, as when the home folder is one.
-	if worktrees, err := filepath.EvalSymlinks(filepath.Dir(m.Path)); err == nil {
-		if inside, err := filepath.Rel(user.top, worktrees); err == nil {
-			c.from.isReal[filepath.ToSlash(inside)] = false
-		}
-	}
+	// Our own folders may lie in the checkout, as when the home folder is one.
+	c.from.Hide(m.stateDir())
 	top, err := m.addMirror(ctx, g, user, ".")
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if err := m.checkNotIgnored(ctx, top); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	err = c.copyFiles(ctx, top, ".")
-	return append(c.tracked, m.Untracked...), c.ignored, err
+	if err = errors.Join(err, c.workers.Wait()); err != nil {
+		return nil, err
+	}
+	for _, names := range []*[]string{&c.tracked, &m.Untracked, &c.ignored} {
+		*names = slices.DeleteFunc(*names, func(name string) bool { return c.copied[name] == nil })
+	}
+	return c, nil
 }
 
 // checkNotIgnored refuses an agent's folder that git ignores. The agent would
 // start in an empty folder, and no patch would carry its work.
-func (t Tree) checkNotIgnored(ctx context.Context, g git) error {
+func (t Tree) checkNotIgnored(ctx context.Context, g git.Git) error {
 	dir, err := filepath.Rel(t.Path, t.Dir)
 	if err != nil || dir == "." {
 		return err
 	}
-	ignored, err := g.succeeds(ctx, "check-ignore", "--quiet", "./"+filepath.ToSlash(dir))
+	ignored, err := g.Succeeds(ctx, "check-ignore", "--quiet", "./"+filepath.ToSlash(dir))
 	if ignored {
 		return fmt.Errorf("it ignores %s, so a worktree would hold none of that folder's files; run `git init` there, or remove \"isolation\"", dir)
 	}
@@ -94,7 +74,7 @@ func (t Tree) checkNotIgnored(ctx context.Context, g git) error {
 }
 
 // copyFiles copies the files of the repository that g runs on, which is at dir.
-func (c *copier) copyFiles(ctx context.Context, g git, dir string) error {
+func (c *copier) copyFiles(ctx context.Context, g git.Git, dir string) error {
 	names, err := listCheckout(ctx, g)
 	if err != nil {
 		return err
@@ -117,64 +97,74 @@ func (c *copier) copyFiles(ctx context.Context, g git, dir string) error {
 	return nil
 }
 
-// copyEntry copies one listed path, and reports whether that made a file.
+// copyEntry starts to copy one listed path, and reports whether that is a file.
 func (c *copier) copyEntry(ctx context.Context, name string) (bool, error) {
 	if ctx.Err() != nil {
 		return false, context.Cause(ctx)
 	}
-	info, err := c.from.lstat(name)
+	info, err := c.from.Lstat(name)
 	switch {
+	case paths.IsGone(err):
+		return false, nil
 	case err != nil:
+		return false, err
 	case info.IsDir():
 		return false, c.copyNested(ctx, name)
-	case !storable(info):
-		return false, nil
-	default:
-		err = c.makeDirs(path.Dir(name))
-		if err == nil {
-			err = copyFile(c.from.path(name), c.to.path(name), info)
-		}
-	}
-	// A name exists already where two differ only in case and the disk ignores that.
-	if vanished(err) || errors.Is(err, fs.ErrExist) {
+	case !paths.IsFileOrLink(info):
 		return false, nil
 	}
-	return err == nil, err
+	err = c.to.MakeDir(path.Dir(name))
+	if err == nil {
+		c.workers.Go(func() error { return c.copyFile(name, info) })
+	}
+	return err == nil, skipHarmless(err)
 }
 
-func vanished(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+// copyFile keeps a file's time, so that a build tool judges the copy as it would the original.
+func (c *copier) copyFile(name string, info fs.FileInfo) error {
+	from, to := c.from.Path(name), c.to.Path(name)
+	err := paths.Copy(from, to, info)
+	if err == nil && info.Mode().IsRegular() {
+		err = os.Chtimes(to, time.Time{}, info.ModTime())
+	}
+	if err != nil {
+		return skipHarmless(err)
+	}
+	// If the file has changed meanwhile, what was copied is not what a checkpoint has of it.
+	if now, err := os.Lstat(from); err == nil {
+		info = now
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.copied[name] = info
+	return nil
 }
 
-// makeDirs makes a folder in the worktree. It fails rather than follow a link.
-func (c *copier) makeDirs(dir string) error {
-	if c.to.hasDir(dir) {
+// skipHarmless ignores a file that has vanished, and a name that exists already because two differ
+// only in case and the disk ignores that.
+func skipHarmless(err error) error {
+	if paths.IsGone(err) || errors.Is(err, fs.ErrExist) {
 		return nil
 	}
-	if err := c.makeDirs(path.Dir(dir)); err != nil {
-		return err
-	}
-	err := os.Mkdir(c.to.path(dir), 0o755)
-	c.to.isReal[dir] = err == nil
 	return err
 }
 
 // copyNested copies a submodule or a nested repository. One that is not checked
 // out stays an empty folder.
 func (c *copier) copyNested(ctx context.Context, dir string) error {
-	if err := c.makeDirs(dir); err != nil {
+	if err := c.to.MakeDir(dir); err != nil {
 		return err
 	}
-	if !exists(c.from.path(path.Join(dir, ".git"))) {
+	if !exists(c.from.Path(path.Join(dir, ".git"))) {
 		return nil
 	}
-	nested, err := openRepository(ctx, c.git.in(c.from.path(dir)))
+	nested, err := openRepository(ctx, c.git.In(c.from.Path(dir)))
 	switch {
-	case refused(err), vanished(err):
+	case git.Refused(err), paths.IsGone(err):
 		return nil
 	case err != nil:
 		return err
-	case !sameFile(nested.top, c.from.path(dir)):
+	case !sameFile(nested.top, c.from.Path(dir)):
 		return nil
 	}
 	g, err := c.addMirror(ctx, c.git, nested, dir)
@@ -182,26 +172,4 @@ func (c *copier) copyNested(ctx context.Context, dir string) error {
 		return err
 	}
 	return c.copyFiles(ctx, g, dir)
-}
-
-// copyFile copies a link, or a file with its permissions and time. It replaces nothing.
-func copyFile(from, to string, info fs.FileInfo) error {
-	if info.Mode().Type() == fs.ModeSymlink {
-		target, err := os.Readlink(from)
-		if err != nil {
-			return err
-		}
-		return os.Symlink(target, to)
-	}
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	copied, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(copied, source)
-	return errors.Join(err, copied.Close(), os.Chtimes(to, time.Time{}, info.ModTime()))
 }

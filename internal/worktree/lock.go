@@ -23,7 +23,7 @@ func Lock(ctx context.Context, path string) (unlock func(), err error) {
 		return nil, err
 	}
 	for {
-		unlock, err := tryLock(path)
+		unlock, err := TryLock(path)
 		if unlock != nil || err != nil {
 			return unlock, err
 		}
@@ -35,8 +35,8 @@ func Lock(ctx context.Context, path string) (unlock func(), err error) {
 	}
 }
 
-// tryLock returns nil if another process has the lock.
-func tryLock(path string) (unlock func(), err error) {
+// TryLock is [Lock] without the wait. It returns nil if another process has the lock.
+func TryLock(path string) (unlock func(), err error) {
 	lock := flock.New(path + lockSuffix)
 	locked, err := lock.TryLock()
 	if !locked {
@@ -67,17 +67,17 @@ func Sweep(ctx context.Context, r *proc.Runner, dir string, log *slog.Logger) {
 			continue
 		}
 		t := Tree{Path: filepath.Join(dir, name)}
-		unlock, _ := tryLock(t.Path)
+		unlock, _ := TryLock(t.Path)
 		if unlock == nil {
 			continue
 		}
 		// Unlocking erases the mark, so the work must not be cut short.
-		changes, err := t.Finish(context.WithoutCancel(ctx), r)
+		work, err := t.Finish(context.WithoutCancel(ctx), r)
 		unlock()
 		if err != nil {
 			log.Warn("an interrupted run left a worktree", "path", t.Path, "error", err)
-		} else if changes != nil {
-			log.Warn("an interrupted run left changes in a worktree", "path", t.Path, "apply", changes.Apply, "discard", changes.Discard)
+		} else if work != nil {
+			log.Warn("an interrupted run left changes in a worktree", "path", t.Path, "see", "agent-factory-mcp changes list")
 		}
 	}
 }

@@ -9,6 +9,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/checkpoint"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/git"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
 
@@ -23,9 +26,24 @@ type manifest struct {
 	Mirrors []mirror `json:"mirrors"`
 	// Untracked lists the copied files that the user's git neither tracks nor ignores.
 	Untracked []string `json:"untracked,omitempty"`
-	// Unstored holds the copied files that no snapshot or patch carries: the
+	// Unstored holds the copied files that no checkpoint has: the
 	// ignored ones, and any whose name git refuses.
 	Unstored map[string]stamp `json:"unstored,omitempty"`
+	// Built names the ignored files and folders that set-up commands and checks have made.
+	Built []string `json:"built,omitempty"`
+	// Latest is the checkpoint at the end of the last turn.
+	Latest string `json:"latest,omitempty"`
+
+	git   git.Git
+	store checkpoint.Store
+}
+
+func (m *manifest) connect(r *proc.Runner) (err error) {
+	if m.git, err = git.New(r, m.sideDir()); err != nil {
+		return err
+	}
+	m.store, err = m.Store(r)
+	return err
 }
 
 // A stamp tells whether a file has been written to.
@@ -43,15 +61,16 @@ func stampOf(path string) (stamp, error) {
 }
 
 // stampUnstored fills Unstored, and fails if a copied file is not there.
-func (m *manifest) stampUnstored(base snapshot, copied []string) error {
+func (m *manifest) stampUnstored(base checkpoint.Taken, copied []string) error {
 	for _, name := range copied {
+		if base.Has(name) {
+			continue
+		}
 		found, err := stampOf(filepath.Join(m.Path, name))
 		if err != nil {
 			return err
 		}
-		if !base.files[name] {
-			m.Unstored[name] = found
-		}
+		m.Unstored[name] = found
 	}
 	return nil
 }
@@ -65,10 +84,10 @@ func (m *manifest) save() error {
 }
 
 // open reads the manifest of a worktree that is not missing.
-func (t Tree) open(ctx context.Context, g git) (*manifest, error) {
+func (t Tree) open(ctx context.Context, r *proc.Runner) (*manifest, error) {
 	data, err := os.ReadFile(t.manifestFile())
 	if errors.Is(err, fs.ErrNotExist) && t.registered() {
-		return t.upgrade(ctx, g)
+		return t.upgrade(ctx, r)
 	} else if err != nil {
 		return nil, err
 	}
@@ -79,5 +98,5 @@ func (t Tree) open(ctx context.Context, g git) (*manifest, error) {
 	if m.Version > manifestVersion {
 		return nil, errors.New("a newer agent-factory-mcp made it; upgrade this one")
 	}
-	return &m, nil
+	return &m, m.connect(r)
 }

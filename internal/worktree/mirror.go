@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/git"
 )
 
 // A mirror is the agent's own copy of one of the user's repositories. It has
@@ -30,23 +32,23 @@ func (t Tree) mirrorDir(n int) string { return filepath.Join(t.sideDir(), "git",
 
 // addMirror makes the folder dir of the worktree a mirror of repo. It returns a
 // git that runs on the mirror and the user's files.
-func (m *manifest) addMirror(ctx context.Context, g git, repo repository, dir string) (git, error) {
+func (m *manifest) addMirror(ctx context.Context, g git.Git, repo repository, dir string) (git.Git, error) {
 	added := mirror{Dir: dir, GitDir: m.mirrorDir(len(m.Mirrors)), Origin: repo.gitDir}
-	g = g.on(added.GitDir, repo.top)
+	g = g.On(added.GitDir, repo.top)
 	if err := added.copyGitFolder(ctx, g, repo); err != nil {
-		return git{}, err
+		return git.Git{}, err
 	}
 	if dir == "." {
 		if err := added.commitChanges(ctx, g); err != nil {
-			return git{}, err
+			return git.Git{}, err
 		}
 	}
 	m.Mirrors = append(m.Mirrors, added)
 	return g, m.restoreLink(added)
 }
 
-func (m *mirror) copyGitFolder(ctx context.Context, g git, repo repository) error {
-	refs, err := repo.git.output(ctx, "for-each-ref", "--format=%(objectname) %(refname)")
+func (m *mirror) copyGitFolder(ctx context.Context, g git.Git, repo repository) error {
+	refs, err := repo.git.Output(ctx, "for-each-ref", "--format=%(objectname) %(refname)")
 	if err != nil {
 		return err
 	}
@@ -58,10 +60,10 @@ func (m *mirror) copyGitFolder(ctx context.Context, g git, repo repository) erro
 			m.Tips = append(m.Tips, object)
 		}
 	}
-	m.Head, err = repo.git.output(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
+	m.Head, err = repo.git.Output(ctx, "rev-parse", "--quiet", "--verify", "HEAD^{commit}")
 	head := m.Head
-	if refused(err) { // the branch has no commit yet
-		head, err = repo.git.output(ctx, "symbolic-ref", "HEAD")
+	if git.Refused(err) { // the branch has no commit yet
+		head, err = repo.git.Output(ctx, "symbolic-ref", "HEAD")
 		head = "ref: " + head
 	}
 	if err != nil {
@@ -84,38 +86,42 @@ func (m *mirror) copyGitFolder(ctx context.Context, g git, repo repository) erro
 // `git diff` and `git reset --hard` concern its own work alone. Untracked files
 // stay untracked. g runs on the mirror and the user's files. If git refuses, as
 // when a filter fails, the changes stay uncommitted, which loses nothing.
-func (m *mirror) commitChanges(ctx context.Context, g git) error {
+func (m *mirror) commitChanges(ctx context.Context, g git.Git) error {
 	tree, err := stageChanges(ctx, g)
-	if refused(err) {
+	if git.Refused(err) {
 		return nil
 	} else if err != nil {
 		return err
 	}
 	args := []string{"commit-tree", "--no-gpg-sign", "-m", "Uncommitted changes when the agent started", tree}
 	if m.Head != "" {
-		committed, err := g.output(ctx, "rev-parse", m.Head+"^{tree}")
+		committed, err := g.Output(ctx, "rev-parse", m.Head+"^{tree}")
 		if err != nil || committed == tree {
 			return err
 		}
 		args = append(args, "-p", m.Head)
 	}
-	const name = "agent-factory-mcp"
-	m.Head, err = g.with("GIT_AUTHOR_NAME="+name, "GIT_AUTHOR_EMAIL=", "GIT_COMMITTER_NAME="+name, "GIT_COMMITTER_EMAIL=").output(ctx, args...)
+	m.Head, err = asOurselves(g).Output(ctx, args...)
 	if err != nil {
 		return err
 	}
 	return writeFile(filepath.Join(m.GitDir, "HEAD"), m.Head+"\n")
 }
 
-func stageChanges(ctx context.Context, g git) (tree string, err error) {
-	changed, err := g.paths(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules")
+func asOurselves(g git.Git) git.Git {
+	const name = "agent-factory-mcp"
+	return g.With("GIT_AUTHOR_NAME="+name, "GIT_AUTHOR_EMAIL=", "GIT_COMMITTER_NAME="+name, "GIT_COMMITTER_EMAIL=")
+}
+
+func stageChanges(ctx context.Context, g git.Git) (tree string, err error) {
+	changed, err := g.Paths(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules")
 	if err == nil && len(changed) > 0 {
-		err = g.reading(changed).run(ctx, nil, "update-index", "--add", "--remove", "-z", "--stdin")
+		err = g.Reading(changed).Run(ctx, nil, "update-index", "--add", "--remove", "-z", "--stdin")
 	}
 	if err != nil {
 		return "", err
 	}
-	return g.output(ctx, "write-tree", "--missing-ok") // a partial clone lacks some blobs
+	return g.Output(ctx, "write-tree", "--missing-ok") // a partial clone lacks some blobs
 }
 
 // restoreLink writes the .git file that leads to a mirror. If the agent's own

@@ -8,6 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/git"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
 )
 
 // maxSupportSize bounds a file or folder, other than the index, that a mirror
@@ -73,8 +76,8 @@ func copyIfAbsent(from, to string, info fs.FileInfo) error {
 	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
 		return err
 	}
-	err := copyFile(from, to, info)
-	if os.IsExist(err) || os.IsPermission(err) || vanished(err) {
+	err := paths.Copy(from, to, info)
+	if os.IsExist(err) || os.IsPermission(err) || paths.IsGone(err) {
 		return nil
 	}
 	return err
@@ -83,7 +86,7 @@ func copyIfAbsent(from, to string, info fs.FileInfo) error {
 // copyConfig writes to file every setting that the original has and the mirror
 // lacks. That covers per-worktree settings, and those that a global config
 // includes only for the original's path.
-func copyConfig(ctx context.Context, original, mirror git, file string) error {
+func copyConfig(ctx context.Context, original, mirror git.Git, file string) error {
 	wanted, err := listConfig(ctx, original)
 	if err != nil {
 		return err
@@ -109,8 +112,8 @@ type configEntry struct {
 	hasValue          bool
 }
 
-func listConfig(ctx context.Context, g git) ([]configEntry, error) {
-	fields, err := g.paths(ctx, "config", "--list", "--show-scope", "-z")
+func listConfig(ctx context.Context, g git.Git) ([]configEntry, error) {
+	fields, err := g.Paths(ctx, "config", "--list", "--show-scope", "-z")
 	var entries []configEntry
 	for i := 0; i+1 < len(fields); i += 2 {
 		entry := configEntry{scope: fields[i]}
@@ -149,4 +152,11 @@ func (e configEntry) String() string {
 		line += ` = "` + escape(e.value) + `"`
 	}
 	return fmt.Sprintf("[%s]\n\t%s\n", header, line)
+}
+
+func writeFile(path, content string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(content), 0o600)
 }

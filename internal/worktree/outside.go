@@ -1,22 +1,27 @@
 package worktree
 
 import (
+	"cmp"
 	"io/fs"
 	"path"
 	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/checkpoint"
 )
 
-// outside returns what the worktree holds beyond a snapshot and the unchanged
+// outside returns what the worktree holds beyond a checkpoint and the unchanged
 // files that were copied beside it: ignored files, new repositories and the like.
 // A folder with no such file is named as a whole.
-func (m *manifest) outside(s snapshot) ([]string, error) {
+func (m *manifest) outside(s checkpoint.Taken) ([]string, error) {
 	known := map[string]bool{".": true}
 	add := func(name string) {
 		for ; !known[name]; name = path.Dir(name) {
 			known[name] = true
 		}
 	}
-	for name := range s.files {
+	for name := range s.Names() {
 		add(name)
 	}
 	for _, repo := range m.Mirrors {
@@ -30,8 +35,7 @@ func (m *manifest) outside(s snapshot) ([]string, error) {
 
 	var rest []string
 	err := filepath.WalkDir(m.Path, func(full string, entry fs.DirEntry, err error) error {
-		name, _ := filepath.Rel(m.Path, full)
-		name = filepath.ToSlash(name)
+		name := cmp.Or(strings.TrimPrefix(filepath.ToSlash(full[len(m.Path):]), "/"), ".")
 		switch {
 		case err != nil || known[name]:
 			return err
@@ -44,7 +48,8 @@ func (m *manifest) outside(s snapshot) ([]string, error) {
 		rest = append(rest, name)
 		return nil
 	})
-	return rest, err
+	built := setOf(m.Built)
+	return slices.DeleteFunc(rest, func(name string) bool { return built[name] }), err
 }
 
 // holdsFiles is false only if dir is known to hold nothing but folders.

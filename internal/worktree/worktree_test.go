@@ -44,7 +44,7 @@ func newFixture(t *testing.T, script string) fixture {
 	t.Setenv("HOME", root)
 	t.Setenv("XDG_CONFIG_HOME", root)
 	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
-	f := fixture{T: t, runner: proc.NewRunner(), repo: filepath.Join(root, "it's $(a) repo"), state: filepath.Join(root, "state dir")}
+	f := fixture{T: t, runner: proc.NewRunner(), repo: filepath.Join(root, "it's $(a) repo"), state: filepath.Join(root, "state dir", "worktrees")}
 	t.Cleanup(f.runner.Close)
 	if err := os.Mkdir(f.repo, 0o755); err != nil {
 		t.Fatal(err)
@@ -85,7 +85,7 @@ func (f fixture) create() Tree {
 	return tree
 }
 
-func (f fixture) finish(tree Tree) *Changes {
+func (f fixture) finish(tree Tree) *Work {
 	f.Helper()
 	changes, err := tree.Finish(f.Context(), f.runner)
 	if err != nil {
@@ -107,6 +107,24 @@ func (f fixture) ensure(tree Tree) Tree {
 		f.Fatal(err)
 	}
 	return tree
+}
+
+func (f fixture) apply(tree Tree, work *Work) {
+	f.Helper()
+	store, err := tree.Store(f.runner)
+	if err == nil {
+		err = store.Restore(f.Context(), work.Change, f.repo)
+	}
+	if err != nil {
+		f.Fatal(err)
+	}
+}
+
+func (f fixture) discard(tree Tree) {
+	f.Helper()
+	if err := tree.Remove(); err != nil {
+		f.Fatal(err)
+	}
 }
 
 func (f fixture) expectNoWorktree() {
@@ -152,11 +170,11 @@ func TestApplyAndDiscard(t *testing.T) {
 	index := f.sh(f.repo, "cksum .git/index")
 	const laterEdit = "sed 's/^2$/two/' src/a.txt > tmp; mv tmp src/a.txt"
 	f.sh(f.repo, laterEdit)
-	f.sh("/", changes.Apply)
+	f.apply(tree, changes)
 	f.expect(f.repo, listFiles+"; test -x tool", f.sh(tree.Path, laterEdit+"; "+listFiles))
 	f.expect(f.repo, "cksum .git/index", index)
 
-	f.sh("/", changes.Discard)
+	f.discard(tree)
 	f.expectNoWorktree()
 }
 
@@ -184,7 +202,7 @@ func TestUnusualRepositories(t *testing.T) {
 
 			tree = f.ensure(tree)
 			f.sh(tree.Path, "echo agent >> b.txt")
-			f.sh("/", f.finish(tree).Apply)
+			f.apply(tree, f.finish(tree))
 			f.expect(f.repo, "tail -1 b.txt", "agent")
 		})
 	}
@@ -197,7 +215,7 @@ func TestAgentFolderBelowTheTop(t *testing.T) {
 		t.Fatal(err)
 	}
 	f.sh(tree.Dir, "echo made > here")
-	f.sh("/", f.finish(tree).Apply)
+	f.apply(tree, f.finish(tree))
 	f.expect(f.repo, "cat empty/inner/here", "made")
 
 	f.sh(tree.Path, "rm -r empty/inner; ln -s \"$HOME\" empty/inner")
@@ -224,11 +242,11 @@ func TestLaterTurns(t *testing.T) {
 
 	tree = f.ensure(tree)
 	f.sh(tree.Path, "echo two >> b.txt")
-	f.sh("/", f.finish(tree).Apply)
+	f.apply(tree, f.finish(tree))
 
 	tree = f.ensure(tree)
 	f.sh(tree.Path, "echo three >> b.txt")
-	f.sh("/", f.finish(tree).Apply)
+	f.apply(tree, f.finish(tree))
 	f.expect(f.repo, "cat b.txt", "b\none\ntwo\nthree")
 
 	f.sh(f.state, "rm -rf tree")
@@ -248,10 +266,10 @@ func TestWorkThatAPatchCannotCarryIsKept(t *testing.T) {
 			tree := f.create()
 			f.sh(tree.Path, script)
 			changes := f.finish(tree)
-			if changes == nil || !strings.Contains(changes.Summary, want) || changes.Apply != "" || tree.missing() {
+			if changes == nil || !strings.Contains(changes.Summary, want) || len(changes.Names) > 0 || tree.Missing() {
 				t.Fatalf("changes = %+v", changes)
 			}
-			f.sh("/", changes.Discard)
+			f.discard(tree)
 			f.expectNoWorktree()
 		})
 	}
@@ -282,7 +300,7 @@ func TestChangesHiddenFromTheIndexAreFound(t *testing.T) {
 	f := newFixture(t, committed)
 	tree := f.create()
 	f.sh(tree.Path, "git update-index --assume-unchanged b.txt; echo b.txt >> .gitignore; echo hidden > b.txt")
-	f.sh("/", f.finish(tree).Apply)
+	f.apply(tree, f.finish(tree))
 	f.expect(f.repo, "cat b.txt", "hidden")
 }
 
@@ -321,15 +339,9 @@ func TestRefusals(t *testing.T) {
 	f.expect(plain, "cat file", "mine")
 }
 
-func TestPowerShellQuoting(t *testing.T) {
-	if got, want := (shell{powerShell: true}).quote(`C:\it's ’$x`), `'C:\it''s ’’$x'`; got != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
-}
-
 func TestAWorktreeOfTheFirstReleaseGoesOn(t *testing.T) {
 	f := newFixture(t, committed+`; git config core.autocrlf true; rm b.txt; git checkout -q b.txt
-		git worktree add -q --detach "$HOME/state dir/tree"; cd "$HOME/state dir/tree"; printf 'one\r\n' >> b.txt`)
+		git worktree add -q --detach "$HOME/state dir/worktrees/tree"; cd "$HOME/state dir/worktrees/tree"; printf 'one\r\n' >> b.txt`)
 	path := filepath.Join(f.state, "tree")
 	record := fmt.Sprintf(`{"repo": %q, "path": %q, "dir": %[2]q, "base": %q, "gitDir": %q}`,
 		f.repo, path, f.sh(f.repo, "git rev-parse HEAD"), filepath.Join(f.repo, ".git", "worktrees", "tree"))
@@ -343,7 +355,8 @@ func TestAWorktreeOfTheFirstReleaseGoesOn(t *testing.T) {
 	if !strings.Contains(changes.Summary, "1 file changed, 2 insertions") || !strings.Contains(changes.Summary, "second") {
 		t.Errorf("summary = %s", changes.Summary)
 	}
-	f.sh("/", changes.Apply+"; "+changes.Discard)
+	f.apply(tree, changes)
+	f.discard(tree)
 	f.expect(f.repo, "cat b.txt", "b\r\none\r\ntwo")
 	f.expectNoWorktree()
 	f.expect(f.ensure(tree).Path, "tail -1 b.txt", "two")
@@ -354,22 +367,22 @@ func TestChangesOutliveTheUsersHistory(t *testing.T) {
 	tree := f.create()
 	f.sh(tree.Path, "echo agent >> b.txt")
 	f.sh(f.repo, "git rm -q --cached b.txt; git commit -q --amend -m other; git reflog expire --expire=now --all; git gc -q --prune=now")
-	f.sh("/", f.finish(f.ensure(tree)).Apply)
+	f.apply(tree, f.finish(f.ensure(tree)))
 	f.expect(f.repo, "cat b.txt", "b\nagent")
 }
 
 func TestWorktreesInsideTheCheckoutAreNotCopied(t *testing.T) {
 	f := newFixture(t, committed)
-	f.state = filepath.Join(f.repo, "state")
+	f.state = filepath.Join(f.repo, "state", "worktrees")
 	f.expect(f.create().Path, "ls", "b.txt\ngone.txt\nsrc")
 }
 
-func TestACopyThatDiffersFromTheSnapshotIsRefused(t *testing.T) {
-	for want, meddling := range map[string]string{"b.txt": "rm b.txt", "stray": "touch stray", "would work on": `echo gitdir: "$HOME"/*repo/.git > .git`} {
+func TestACopyThatDiffersFromItsCheckpointIsRefused(t *testing.T) {
+	for want, meddling := range map[string]string{"stray": "touch stray", "would work on": `echo gitdir: "$HOME"/*repo/.git > .git`} {
 		t.Run(want, func(t *testing.T) {
 			f := newFixture(t, committed)
-			// This git meddles with the copy just as the snapshot is written.
-			wrapper := fmt.Sprintf("#!/bin/sh\ngit=%s\ncase \"$GIT_DIR $*\" in *snapshots*write-tree) (unset GIT_DIR GIT_WORK_TREE; %s);; esac\nexec \"$git\" \"$@\"\n",
+			// This git meddles with the copy just as the checkpoint is written.
+			wrapper := fmt.Sprintf("#!/bin/sh\ngit=%s\ncase \"$GIT_DIR $*\" in *.changes/checkpoints*fast-import*) (cd \"$GIT_DIR/../../tree\"; unset GIT_DIR; %s);; esac\nexec \"$git\" \"$@\"\n",
 				f.sh("/", "command -v git"), meddling)
 			bin := t.TempDir()
 			if err := os.WriteFile(filepath.Join(bin, "git"), []byte(wrapper), 0o755); err != nil {
