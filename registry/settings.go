@@ -20,10 +20,12 @@ type section struct {
 
 const knowledgeKey = "knowledge"
 
-// sections lists every part of a [config.Config] that can run, redirect or widen something.
+// sections lists every part of a [config.Config] that can run, redirect or widen something. A team
+// does not, since each of its members is approved by itself.
 var sections = []section{
 	{"security", stateSecurity, holdSecurity},
 	{"limits", stateLimits, holdLimits},
+	{"prices", statePrices, holdPrices},
 	{knowledgeKey, stateKnowledge, func(cfg *config.Config, _ []trust.Term) { cfg.Knowledge = &config.Knowledge{} }},
 }
 
@@ -79,6 +81,29 @@ func holdLimits(cfg *config.Config, missing []trust.Term) {
 		if t.Key == "daily" && json.Unmarshal([]byte(t.Value), &approved) == nil {
 			daily := &cfg.Limits.Daily
 			daily.USD, daily.Tokens = tighter(daily.USD, approved.USD), tighter(daily.Tokens, approved.Tokens)
+		}
+	}
+}
+
+// pricedModel is the value of a term of "prices". A lower price would loosen every cap on cost.
+type pricedModel struct {
+	Model string `json:"model"`
+	config.Price
+}
+
+func statePrices(t *terms, written *config.Config) {
+	for _, model := range slices.Sorted(maps.Keys(written.Prices)) {
+		t.add(trust.Limit, "price", pricedModel{model, written.Prices[model]})
+	}
+}
+
+func holdPrices(cfg *config.Config, missing []trust.Term) {
+	cfg.Prices = maps.Clone(cfg.Prices)
+	for _, t := range missing {
+		var approved pricedModel
+		err := json.Unmarshal([]byte(t.Value), &approved)
+		if now, isSet := cfg.Prices[approved.Model]; isSet && err == nil {
+			cfg.Prices[approved.Model] = config.Price{Input: max(now.Input, approved.Input), Output: max(now.Output, approved.Output)}
 		}
 	}
 }

@@ -21,7 +21,7 @@ func TestSchemaMatchesStructs(t *testing.T) {
 		t.Fatal(err)
 	}
 	top := compiler.MustCompile("schema.json").Properties
-	same(t, sortedKeys(top), []string{"$schema", "agentDirs", "knowledge", "limits", "security", "tools", "version"})
+	same(t, sortedKeys(top), []string{"$schema", "agentDirs", "knowledge", "limits", "prices", "security", "teams", "tools", "version"})
 	entry, knowledge := itemSchema(top["tools"]), top["knowledge"]
 	source := itemSchema(knowledge.Properties["sources"])
 	readFromNodes := map[*jsonschema.Schema][]string{
