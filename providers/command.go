@@ -7,16 +7,26 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 )
 
 // Known returns the names of the built-in profiles, sorted.
 func Known() []string { return slices.Sorted(maps.Keys(profiles())) }
 
-// Preferred returns the one of the installed CLIs that best suits a read-only reviewer. installed
-// must not be empty.
+// Preferred returns the one of the installed CLIs that best suits a read-only reviewer. With none
+// installed, it chooses among all.
 func Preferred(installed []string) string {
+	if len(installed) == 0 {
+		installed = Known()
+	}
 	return slices.MinFunc(installed, func(a, b string) int { return cmp.Compare(profiles()[a].Rank, profiles()[b].Rank) })
+}
+
+// CanEdit reports whether a known CLI can change files.
+func CanEdit(name string) bool {
+	p := profiles()[name]
+	return p.DefaultAccess == agent.Edit || len(p.Tools["Edit"]) > 0
 }
 
 // InstructionFiles returns the names of the files that the CLIs load as standing instructions.

@@ -3,7 +3,9 @@ package registry
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 )
 
@@ -24,6 +26,33 @@ func (t *Team) Unavailable() error {
 		}
 	}
 	return nil
+}
+
+// Summary describes the team as an agent is described. Its access is the highest of its members'.
+func (t *Team) Summary() Summary {
+	s := Summary{Name: t.Name, Title: t.Alias, Description: t.Description, Command: "team of " + strings.Join(t.Agents, ", "), Problems: []string{}}
+	s.Access, s.Origin, s.Available = agent.ReadOnly, fromConfig, t.Unavailable() == nil
+	for _, a := range t.Members {
+		if a.Access.Exceeds(s.Access) {
+			s.Access = a.Access
+		}
+	}
+	for _, p := range t.Problems {
+		s.Problems = append(s.Problems, p.Error())
+	}
+	return s
+}
+
+// Summaries describes the agents, and then the teams.
+func (s *Snapshot) Summaries() []Summary {
+	summaries := make([]Summary, 0, len(s.Agents)+len(s.Teams))
+	for _, a := range s.Agents {
+		summaries = append(summaries, a.Summary())
+	}
+	for _, t := range s.Teams {
+		summaries = append(summaries, t.Summary())
+	}
+	return summaries
 }
 
 // Team returns the team with the given name, or nil.
@@ -57,10 +86,6 @@ func linkTeams(s *Snapshot) {
 			if err != nil {
 				fail("%v", err)
 			}
-		}
-		for _, p := range t.Problems {
-			p.Message = fmt.Sprintf("team %s: %s", t.Name, p.Message)
-			s.Problems = append(slices.Clip(s.Problems), p)
 		}
 		s.Teams = append(s.Teams, t)
 	}

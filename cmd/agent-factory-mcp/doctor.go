@@ -58,6 +58,7 @@ func (c *doctorCmd) Run(ctx context.Context, app *app) error {
 	failures += app.report("Agents", checkAgents(snapshot))
 	failures += app.report("Clients", checkClients(app))
 	failures += app.report("State", checkState(ctx, app))
+	failures += app.report("Worktrees", checkWorktrees(ctx, app))
 	if kb != nil && snapshot.KnowledgeError() == nil {
 		var findings []finding
 		for _, f := range kb.Check(ctx) {
@@ -114,6 +115,21 @@ func checkProject(app *app, snapshot *registry.Snapshot) []finding {
 	return findings
 }
 
+// checkWorktrees lists each worktree once, with its newest run.
+func checkWorktrees(ctx context.Context, app *app) []finding {
+	all, _ := app.changes().List(ctx) // checkState has said why the store cannot be read
+	var findings []finding
+	seen := map[string]bool{}
+	for _, c := range render.ChangesOf(all) {
+		if c.Worktree != "" && !seen[c.Worktree] {
+			seen[c.Worktree] = true
+			text := fmt.Sprintf("%s: %s of %s, %s; `agent-factory-mcp changes discard %[2]s` deletes it", c.Worktree, c.RunID, c.Agent, c.State)
+			findings = append(findings, finding{healthy, text})
+		}
+	}
+	return findings
+}
+
 // checkPrograms asks each agent CLI for its version. Other programs are only located, since there
 // is no telling what they would make of the question.
 func checkPrograms(ctx context.Context, app *app, snapshot *registry.Snapshot) []finding {
@@ -151,6 +167,11 @@ func checkAgents(snapshot *registry.Snapshot) []finding {
 		}
 		for _, p := range a.Problems {
 			findings = append(findings, finding{gradeOf(p), a.Name + ": " + p.Error()})
+		}
+	}
+	for _, t := range snapshot.Teams {
+		for _, p := range t.Problems {
+			findings = append(findings, finding{gradeOf(p), t.Name + ": " + p.Error()})
 		}
 	}
 	// The server's own tools count towards a client's limit too.

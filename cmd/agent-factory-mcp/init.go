@@ -48,16 +48,17 @@ func (initCmd) Run(app *app) error {
 		fmt.Fprintf(app.stdout, "Found %s.\n", strings.Join(installed, ", "))
 	}
 
-	if err := writeStarterConfig(app, installed); err != nil {
-		return err
-	}
 	cli := providers.Preferred(installed)
 	if err := app.create(filepath.Join(app.root, "task-agents", "reviewer.md"), fmt.Appendf(nil, starterAgent, cli)); err != nil {
+		return err
+	}
+	if err := writeStarterConfig(app, installed); err != nil {
 		return err
 	}
 	fmt.Fprint(app.stdout, `
 Next:
   agent-factory-mcp ask reviewer "Review README.md"   try an agent
+  agent-factory-mcp ask implement "Fix the bug in X"  get a checked and reviewed change
   agent-factory-mcp install CLIENT                    add the server to an MCP client
 `)
 	return nil
@@ -74,16 +75,10 @@ func writeStarterConfig(app *app, installed []string) error {
 			return nil
 		}
 	}
-	type tool struct {
-		Command string `json:"command"`
-	}
 	starter := struct {
-		Schema string `json:"$schema"`
-		Tools  []tool `json:"tools"`
-	}{"./" + schemaFile, make([]tool, len(installed))}
-	for i, name := range installed {
-		starter.Tools[i] = tool{name}
-	}
+		Schema string         `json:"$schema"`
+		Tools  []starterEntry `json:"tools"`
+	}{"./" + schemaFile, starterEntries(app.root, installed)}
 	data, err := json.MarshalIndent(starter, "", "  ")
 	if err != nil {
 		return err

@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-
-	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
 )
 
 type listCmd struct {
@@ -20,10 +18,7 @@ func (c *listCmd) Run(ctx context.Context, app *app) error {
 	for _, problem := range snapshot.Problems {
 		fmt.Fprintln(app.stderr, problem.Error())
 	}
-	summaries := make([]registry.Summary, len(snapshot.Agents))
-	for i, a := range snapshot.Agents {
-		summaries[i] = a.Summary()
-	}
+	summaries := snapshot.Summaries()
 	if c.JSON {
 		return app.printJSON(summaries)
 	}

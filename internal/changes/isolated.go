@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/checkpoint"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/worktree"
@@ -32,6 +33,29 @@ func (l *Log) FinishWorktree(ctx context.Context, c Change) (*worktree.Work, err
 	err = l.save(ctx, c, true)
 	l.pruneNowAndThen(ctx)
 	return work, err
+}
+
+// InWorktree calls run while it holds the worktree of host, and records what that changes there as
+// the change of the run id. It reports whether there is such a change.
+func (l *Log) InWorktree(ctx context.Context, host Change, id, program string, run func()) (bool, error) {
+	unlock, err := worktree.Lock(ctx, host.Worktree.Path)
+	if err != nil {
+		return false, err
+	}
+	defer unlock()
+	before, err := host.Worktree.Take(ctx, l.runner)
+	if err != nil {
+		return false, err
+	}
+	run()
+	ctx = context.WithoutCancel(ctx)
+	after, err := host.Worktree.Take(ctx, l.runner)
+	if err != nil || after == before {
+		return false, err
+	}
+	c := Change{ID: id, Kind: Isolated, Agent: program, At: time.Now(), Title: host.Title, Worktree: host.Worktree, Passed: host.Passed}
+	work, err := l.FinishWorktree(ctx, c)
+	return work != nil, err
 }
 
 // isolated returns the change of an isolated run that has something to land.
@@ -83,10 +107,24 @@ func (l *Log) Apply(ctx context.Context, id string, allow func(Landing) error) (
 	} else if moved {
 		outcome.Notes = append(outcome.Notes, "your tree has moved since the worktree was made, and the change was merged into it")
 	}
+	if l.wasEditedSince(ctx, c) {
+		outcome.Notes = append(outcome.Notes, "its worktree has changed since this run, and those later edits were not applied")
+	}
 	if c.State == Failed {
 		outcome.Notes = append(outcome.Notes, "the run that made this change did not end as done")
 	}
 	return outcome, err
+}
+
+// wasEditedSince reports whether a run's worktree no longer holds just what that run left.
+func (l *Log) wasEditedSince(ctx context.Context, c Change) bool {
+	unlock, _ := worktree.TryLock(c.Worktree.Path)
+	if unlock == nil {
+		return false
+	}
+	defer unlock()
+	now, err := c.Worktree.Take(ctx, l.runner)
+	return err == nil && now.To != c.Parts[0].To
 }
 
 // hasMoved reports whether the user's files differ from those that a worktree was copied from.

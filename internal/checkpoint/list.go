@@ -60,6 +60,8 @@ func (s Store) listOne(ctx context.Context, g git.Git) ([]string, error) {
 	if err != nil && !git.Refused(err) {
 		return nil, err
 	}
+	// The folder of a submodule that is not checked out lists only itself.
+	records = slices.DeleteFunc(records, func(record string) bool { return strings.HasSuffix(record, "\t./") })
 	// A repository that git cannot read, or that ignores this whole folder, is as good as none.
 	if len(records) == 0 {
 		records, err = g.On(s.dir, g.Dir()).With("GIT_INDEX_FILE="+filepath.Join(s.dir, "no-index")).Paths(ctx, command...)

@@ -60,7 +60,7 @@ func TestExamples(t *testing.T) {
 		names, problems = append(names, e.ToolName()), append(problems, e.Problems...)
 	}
 	same(t, append(problems, cfg.Problems...), nil)
-	same(t, names, []string{"code-reviewer", "doc-writer", "devops_engineer", "local_summarizer", "code_reviewer"})
+	same(t, names, []string{"code-reviewer", "doc-writer", "implement", "devops_engineer", "local_summarizer", "code_reviewer"})
 }
 
 // In the manual, a jsonc block is a config and a markdown block with front matter is an agent.

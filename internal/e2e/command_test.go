@@ -138,6 +138,33 @@ func TestInspect(t *testing.T) {
 	harness.Contains(t, p.RunInput(strings.Repeat("x", 1<<20+1), "inspect", "big", "--stdin").Stderr, "big", "1 MiB")
 }
 
+func TestInitWithNoCLIInstalled(t *testing.T) {
+	p := newProject(t)
+	harness.Contains(t, p.Run("init").OK(t).Stdout, "Found no agent CLI")
+	harness.Contains(t, p.ReadFile("task-agents/reviewer.md"), "command: claude")
+}
+
+func TestInitGuessesTheCheck(t *testing.T) {
+	for want, files := range map[string]map[string]string{
+		`"go test ./..."`: {"go.mod": "module example.com/m\n"},
+		`"pnpm test"`:     {"package.json": "\ufeff{\r\n\"scripts\": {\"test\" : \"eslint .\"}}", "pnpm-lock.yaml": ""},
+		`"make test"`:     {"package.json": `{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}`, "Makefile": "all:\ntest: all\n"},
+		`"retries": 2`:    {},
+	} {
+		t.Run(want, func(t *testing.T) {
+			p := newProject(t)
+			p.Distrust()
+			p.Fake("claude", streaming("Hello."))
+			for name, content := range files {
+				p.WriteFile(name, content)
+			}
+			p.Run("init").OK(t)
+			harness.Contains(t, p.ReadFile("ai-tools.json"), want, `"reviewer": "reviewer"`)
+			equal(t, "the problems of implement", named(t, list(t, p), "implement").Problems, []string{})
+		})
+	}
+}
+
 func TestInitWritesAWorkingProjectAndNeverOverwrites(t *testing.T) {
 	p := newProject(t)
 	p.Fake("aider", fakecli.Behaviour{})

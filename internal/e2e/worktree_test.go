@@ -150,9 +150,9 @@ func TestWorktreesAreMadeWhileFilesComeAndGo(t *testing.T) {
 }
 
 func TestTheNextServerRemovesWhatAKilledOneLeft(t *testing.T) {
-	// This git stops at the step that fills an index, which comes after the folder is made.
+	// This git stops at the first checkpoint, which is taken while the folder is filled.
 	const stalling = `#!/bin/sh
-		case "$*" in *read-tree*|*update-index*) if [ -e "$HOME/stall" ]; then touch "$HOME/reached"; sleep 600; fi;; esac
+		case "$*" in *fast-import*) if [ -e "$HOME/stall" ]; then touch "$HOME/reached"; sleep 600; fi;; esac
 		exec "$HOME/git" "$@"`
 	for name, test := range map[string]struct {
 		prepare, prompt string
@@ -182,7 +182,7 @@ func TestTheNextServerRemovesWhatAKilledOneLeft(t *testing.T) {
 			equal(t, "the project", c.everything(), before)
 			equal(t, "a worktree is kept", len(c.worktrees()) > 0, test.kept)
 			if test.kept {
-				harness.Contains(t, next.Stderr(), c.worktrees()[0], "apply")
+				harness.Contains(t, next.Stderr(), c.worktrees()[0], "changes list")
 			}
 		})
 	}

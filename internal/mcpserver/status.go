@@ -34,15 +34,16 @@ func helpText(snapshot *registry.Snapshot) string {
 	for _, p := range snapshot.Problems {
 		problems = append(problems, "- "+p.Error())
 	}
-	length := min(200, maxReply/2/max(1, len(snapshot.Agents))-40)
-	for _, a := range snapshot.Agents {
-		summary, state := a.Summary(), " is not available"
-		if summary.Available {
+	summaries := snapshot.Summaries()
+	length := min(200, maxReply/2/max(1, len(summaries))-40)
+	for _, a := range summaries {
+		state := " is not available"
+		if a.Available {
 			state = ""
 			about := clip(strings.Join(strings.Fields(a.Description), " "), length)
-			agents = append(agents, strings.TrimSpace(fmt.Sprintf("- %s (%s, %s) %s", a.Name, clip(summary.Command, 40), a.Access, about)))
+			agents = append(agents, strings.TrimSpace(fmt.Sprintf("- %s (%s, %s) %s", a.Name, clip(a.Command, 40), a.Access, about)))
 		}
-		for _, problem := range summary.Problems {
+		for _, problem := range a.Problems {
 			problems = append(problems, fmt.Sprintf("- %s%s: %s", a.Name, state, problem))
 		}
 	}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/helpparse"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/changes"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/job"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/plain"
@@ -17,7 +19,6 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/secret"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/spool"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/termtext"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/worktree"
 	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
 )
 
@@ -58,24 +59,7 @@ func (r *Runner) Exec(ctx context.Context, a *registry.Agent, c plain.Call, work
 		if plan.Note != "" {
 			j.Emit(agent.Note("%s", plan.Note))
 		}
-		if visiting != nil && a.Access != agent.ReadOnly {
-			unlock, err := worktree.Lock(ctx, visiting.Worktree.Path)
-			if err != nil {
-				return agent.Result{}, err
-			}
-			defer unlock()
-		}
-		err = r.currentSlots().hold(ctx, timeoutOf(a), j.Emit, func(ctx context.Context) (err error) {
-			run := func() { result, err = r.executeProgram(ctx, a, command, j.Emit) }
-			if a.Access == agent.ReadOnly || visiting != nil {
-				run()
-				return err
-			}
-			edits := r.Changes.WatchNamed(j.ID, a.Name, command.Dir, plan.Args)
-			edits.Around(ctx, run)
-			result.Changed = report(ctx, edits, j.Emit)
-			return err
-		})
+		result, err = r.runProgram(ctx, j, a, command, plan.Args, visiting)
 		if err != nil || succeeded(result) {
 			return result, err
 		}
@@ -85,6 +69,33 @@ func (r *Runner) Exec(ctx context.Context, a *registry.Agent, c plain.Call, work
 		return result, fmt.Errorf("exit code %d", *result.ExitCode)
 	}
 	return r.start(job.Spec{Agent: a.Name, Prompt: strings.Join(secret.MaskArgs(plan.Args), " "), Secrets: secret.FromEnv(env), Work: work})
+}
+
+// runProgram runs a program in a process slot, and records what it may change: in the worktree that
+// it visits, or else in the project's files that args name.
+func (r *Runner) runProgram(ctx context.Context, j *job.Job, a *registry.Agent, command proc.Command, args []string, visiting *changes.Change) (result agent.Result, err error) {
+	run := func() {
+		err = r.currentSlots().hold(ctx, timeoutOf(a), j.Emit, func(ctx context.Context) (err error) {
+			execute := func() { result, err = r.executeProgram(ctx, a, command, j.Emit) }
+			if a.Access == agent.ReadOnly || visiting != nil {
+				execute()
+				return err
+			}
+			edits := r.Changes.WatchNamed(j.ID, a.Name, command.Dir, args)
+			edits.Around(ctx, execute)
+			result.Changed = report(ctx, edits, j.Emit)
+			return err
+		})
+	}
+	if a.Access == agent.ReadOnly || visiting == nil {
+		run()
+		return result, err
+	}
+	changed, worktreeErr := r.Changes.InWorktree(ctx, *visiting, j.ID, a.Name, run)
+	if changed {
+		j.Emit(agent.Note("it changed the worktree; this run's id stands for the whole change as it is now"))
+	}
+	return result, cmp.Or(err, worktreeErr)
 }
 
 // succeeded allows for programs such as grep and diff, which answer with their exit code and

@@ -80,6 +80,19 @@ func Descendants(t testing.TB, pid int) []int {
 	return all
 }
 
+// Programs returns the command lines of the processes below the product, apart from its own reaper.
+func Programs(t testing.TB, pid int) []string {
+	t.Helper()
+	var lines []string
+	for _, below := range Descendants(t, pid) {
+		line, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", below))
+		if err == nil && !strings.Contains(string(line), "--internal-reaper") {
+			lines = append(lines, strings.ReplaceAll(string(line), "\x00", " "))
+		}
+	}
+	return lines
+}
+
 func needProcfs(t testing.TB) {
 	t.Helper()
 	if runtime.GOOS != "linux" {

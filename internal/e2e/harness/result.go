@@ -33,6 +33,25 @@ type Run struct {
 	Stderr     string
 	NextOffset int
 	Results    []Run
+	Changed    []string
+	Verify     *Verify
+	Data       json.RawMessage
+	Best       string
+}
+
+// Verify is how an agent's work fared.
+type Verify struct {
+	Outcome  string
+	Attempts int
+	Checks   []Check
+	Review   *struct{ Verdict string }
+}
+
+// Check is one run of a check.
+type Check struct {
+	Command  string
+	ExitCode int
+	Output   string
 }
 
 func newResult(raw *mcp.CallToolResult) (Result, error) {

@@ -43,6 +43,12 @@ type ToolCall struct {
 	Args json.RawMessage
 }
 
+// NewToolCall returns a request for a tool, with args encoded as JSON.
+func NewToolCall(tool string, args any) *ToolCall {
+	encoded, _ := json.Marshal(args) // a test's arguments are plain values
+	return &ToolCall{Name: tool, Args: encoded}
+}
+
 // Say returns a directive that sets the answer. Like the other directives it
 // is a line to add to a prompt, and counts for that turn only.
 func Say(text string) string { return directive("say", strconv.Quote(text)) }

@@ -1,0 +1,111 @@
+//go:build unix
+
+package e2e_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/fakecli"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/harness"
+)
+
+// turnTokens is what one turn of a fake claude or qwen uses.
+const turnTokens = fakecli.InputTokens + fakecli.OutputTokens
+
+func usageOf(t *testing.T, result harness.Result) (usage agent.Usage) {
+	t.Helper()
+	if err := json.Unmarshal(result.Usage, &usage); err != nil {
+		t.Fatalf("no usage in %s", result.Structured)
+	}
+	return usage
+}
+
+// editing returns a claude or qwen that writes a file in each turn.
+func editing() fakecli.Behaviour {
+	return fakecli.Behaviour{StreamJSON: true, Stdout: "Edited.", Files: map[string]string{"a.txt": "edited\n"}}
+}
+
+func TestABudgetEndsTheRetriesAndKeepsTheWork(t *testing.T) {
+	c := newCheckout(t, "", "")
+	claude := c.Fake("claude", editing())
+	tools(c.Project, fmt.Sprintf(`{"alias": "coder", "command": "claude", "access": "edit", "isolation": "worktree",
+		"verify": {"run": ["false"], "retries": 9}, "budget": {"tokens": %d}}`, 2*turnTokens))
+	result := c.Serve().Call("coder", args{"prompt": "Try"}).Fails(t, `"budget" of coder`, "60 tokens")
+	equal(t, "turns", len(claude.Calls()), 2)
+	equal(t, "tokens", usageOf(t, result).Tokens(), 2*turnTokens)
+	harness.Contains(t, result.Answer, "Edited.")
+	harness.Contains(t, c.Run("changes", "diff", result.RunID).OK(t).Stdout, "+edited")
+}
+
+func TestATeamThatRetriesFinishesInOneSlot(t *testing.T) {
+	c := newCheckout(t, "", "")
+	claude := c.Fake("claude", editing())
+	c.Config(`{"limits": {"concurrency": 1}, "teams": [{"alias": "trio", "agents": ["coder", "coder", "coder"]}],
+		"tools": [{"alias": "coder", "command": "claude", "access": "edit", "isolation": "worktree",
+			"verify": {"run": [["sh", "-c", "mkdir -p .cache; [ -e .cache/ran ] || { touch .cache/ran; false; }"]]}}]}`)
+	c.WriteFile(".gitignore", ".cache/\n")
+	s := c.Serve()
+	result := s.Finish(s.Call("trio", args{"prompt": "Try"})).OK(t)
+	equal(t, "turns", len(claude.Calls()), 6)
+	equal(t, "turns at once", claude.Peak(), 1)
+	equal(t, "tokens", usageOf(t, result).Tokens(), 6*turnTokens)
+}
+
+func TestATeamsBudgetCoversItsMembers(t *testing.T) {
+	p := newProject(t)
+	claude := p.Fake("claude", streaming("Hello."))
+	p.Config(fmt.Sprintf(`{"limits": {"concurrency": 1}, "tools": [{"alias": "a", "command": "claude"}],
+		"teams": [{"alias": "many", "agents": ["a", "a", "a", "a"], "budget": {"tokens": %d}}]}`, 2*turnTokens))
+	p.Serve().Call("many", args{"prompt": "Hi"}).Fails(t, `"budget" of many`)
+	equal(t, "turns", len(claude.Calls()), 2)
+}
+
+func TestTheDailyCapHoldsAcrossServers(t *testing.T) {
+	const capTurns, slots = 5, 2
+	p := newProject(t)
+	claude := p.Fake("claude", streaming("Hello."))
+	p.Config(fmt.Sprintf(`{"limits": {"concurrency": %d, "daily": {"tokens": %d}}, "tools": [{"alias": "a", "command": "claude"}]}`, slots, capTurns*turnTokens))
+	servers := []*harness.Server{p.Serve(), p.Serve()}
+	var calls sync.WaitGroup
+	for i := range 20 {
+		calls.Go(func() {
+			result, err := servers[i%2].Try(context.Background(), "a", args{"prompt": "Hi"})
+			if err != nil || (result.IsError && !strings.Contains(result.Text, `"limits.daily"`)) {
+				t.Errorf("%v: %s", err, result.Text)
+			}
+		})
+	}
+	calls.Wait()
+	turns := len(claude.Calls())
+	if inFlight := len(servers)*slots - 1; turns < capTurns || turns > capTurns+inFlight {
+		t.Errorf("%d turns ran under a cap of %d, with %d others in flight", turns, capTurns, inFlight)
+	}
+
+	p.Run("runs", "--clear").OK(t)
+	servers[0].Call("a", args{"prompt": "Hi"}).Fails(t, `"limits.daily"`)
+	equal(t, "turns after the history was cleared", len(claude.Calls()), turns)
+}
+
+func TestACapThatCannotBeMeasuredIsRefused(t *testing.T) {
+	p := newProject(t)
+	p.Fake("fake", fakecli.Behaviour{Stdout: "Hello."})
+	p.Fake("qwen", streaming("Hello."))
+	p.Config(`{"prices": {"known": {"input": 1000, "output": 2000}}, "tools": [
+		{"alias": "silent", "command": "fake", "providerType": "custom", "budget": {"tokens": 10}},
+		{"alias": "unpriced", "command": "qwen", "model": "other", "budget": {"usd": 1}},
+		{"alias": "priced", "command": "qwen", "model": "known", "budget": {"usd": 1}}]}`)
+	agents := list(t, p)
+	unavailable(t, agents, "silent", "budget")
+	unavailable(t, agents, "unpriced", `"prices"`)
+	s := p.Serve()
+	s.Call("priced", args{"prompt": "Hi", "model": "other"}).Fails(t, `"prices"`)
+	want := agent.Usage{InputTokens: fakecli.InputTokens, OutputTokens: fakecli.OutputTokens, CostUSD: 0.04, Estimated: true}
+	equal(t, "usage", usageOf(t, s.Ask("priced", "Hi")), want)
+	harness.Contains(t, p.Run("runs", "--totals").OK(t).Stdout, "$0.0400 (estimate)")
+}
