@@ -12,6 +12,7 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/secret"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/transcript"
 )
 
@@ -20,13 +21,19 @@ type toolPolicy struct {
 	*Turn
 	// held returns the rules that the turn has taken from the CLI's own settings.
 	held func() []heldRule
+	host Host
 }
 
 func newToolPolicy(t *Turn, host Host) toolPolicy {
 	return toolPolicy{t, sync.OnceValue(func() []heldRule {
 		d, _ := t.Template().draft(host, false) // the advice is only less exact for an error
 		return d.held
-	})}
+	}), host}
+}
+
+func (t toolPolicy) Hindered(c agent.ToolCall) bool {
+	printsErrors := c.Tool == "Bash" || c.Outcome == agent.ToolFailed
+	return printsErrors && t.host.remedy(c.Output) != ""
 }
 
 func (t toolPolicy) CommonName(name string) string { return t.provider.profile.toolOf(name) }
@@ -52,6 +59,12 @@ func (t toolPolicy) Remedy(c agent.ToolCall) string {
 	tool, need := cmp.Or(c.Tool, c.Name), agent.LevelOf(c.Tool)
 	if rights.Denies(tool) {
 		return fmt.Sprintf("remove %s from disallowedTools", tool)
+	}
+	if path := t.pathOf(c); c.Tool != "Bash" && rights.Grants(c.Tool) && !rights.Open && path != "" && t.secretFiles().Has(path) {
+		return secret.Remedy(path)
+	}
+	if remedy := t.host.remedy(c.Output); remedy != "" && (rights.Grants(c.Tool) || t.provider.profile.Sandboxes) && !t.lacksAccess(c) {
+		return remedy
 	}
 	if server := t.allowedServer(c.Name); server != "" {
 		return t.serverRemedy(server)
@@ -79,6 +92,11 @@ func (t toolPolicy) Remedy(c agent.ToolCall) string {
 		return fmt.Sprintf("list %s in allowedTools", tool)
 	}
 	return access
+}
+
+// lacksAccess reports whether a read-only agent was kept from writing, which its access explains best.
+func (t toolPolicy) lacksAccess(c agent.ToolCall) bool {
+	return t.grant.Level == agent.ReadOnly && strings.Contains(t.host.remedy(c.Output), `"write"`)
 }
 
 // allowedServer returns the MCP server of a tool that the agent's rights allow, or "". The CLIs

@@ -42,7 +42,7 @@ func asksForSandbox(e config.Entry) bool { return e.Sandbox != nil && !e.Sandbox
 func addBoundary(r *agent.Rights, e config.Entry, s Setting, byDefault bool) {
 	r.Root, r.Folders = s.Root, e.ResourceDirs
 	r.Protected, r.ProtectedNames = s.Protected, protectedNames()
-	r.Sandboxed = byDefault
+	r.Sandboxed, r.Opened = byDefault, slices.Clone(e.ResourceFiles)
 	if key := e.Sandbox; key != nil {
 		r.Sandboxed = !key.Off
 		r.Read, r.Write, r.Offline = key.Read, key.Write, key.Offline
@@ -82,7 +82,7 @@ func (p *Provider) bound(g *grant) error {
 	if asksForSandbox(p.entry) && !sandbox.Available() {
 		return fmt.Errorf(`"sandbox" cannot be enforced: %w; remove the key`, sandbox.ErrUnavailable)
 	}
-	unheld := p.profile.Unheld != "" && g.Reach != agent.Full
+	unheld := p.profile.Unheld != "" && !p.profile.OnlySecrets && g.Reach != agent.Full
 	addBoundary(&g.Rights, p.entry, p.setting, p.knowsState() && (unheld || p.entry.Worktree))
 	g.RunsCommands = g.Grants("Bash") || p.profile.Sandboxes || p.launchedByWrapper || len(agent.Servers(g.Allow)) > 0
 	return nil

@@ -16,6 +16,7 @@ func claudeDriver() driver {
 		check:           func(*Provider, *grant) error { return nil }, // the rules are claude's own
 		restrict:        restrictClaude,
 		commandPatterns: true,
+		pathPatterns:    true,
 		runsHooks:       true,
 		newDecoder:      streamjson.NewDecoder,
 	}
@@ -45,6 +46,9 @@ func restrictClaude(d *draft) error {
 		for _, glob := range d.protectedGlobs() {
 			denied = append(denied, "Edit("+glob+")")
 		}
+	}
+	for _, glob := range d.closedGlobs() {
+		denied = append(denied, "Read("+glob+")", "Edit("+glob+")")
 	}
 	// Leaving out the project's settings leaves out its CLAUDE.md too, unless the folder is added.
 	d.dirs = append(d.dirs, ".")

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/transcript"
 )
 
@@ -41,17 +42,7 @@ func restrictCodex(d *draft) error {
 	if err := d.loadCodexRules(); err != nil {
 		return err
 	}
-	switch d.rights.Level {
-	case agent.ReadOnly:
-		d.prefer("--sandbox", "read-only")
-	case agent.Edit:
-		d.prefer("--sandbox", "workspace-write")
-		for _, dir := range d.dirs {
-			d.require("--add-dir", dir)
-		}
-	default:
-		d.prefer("--sandbox", "danger-full-access")
-	}
+	d.chooseCodexSandbox()
 	if !d.rights.Grants("WebSearch") {
 		d.require("-c", `web_search="disabled"`)
 	}
@@ -65,6 +56,60 @@ func restrictCodex(d *draft) error {
 		}
 	}
 	return err
+}
+
+func (d *draft) chooseCodexSandbox() {
+	switch {
+	case d.leavesFenceToCLI:
+		d.defineCodexPermissions()
+	case d.rights.Level == agent.Full:
+		d.prefer("--sandbox", "danger-full-access")
+	case d.Fence.Sandboxed && !d.Fence.Nested:
+		d.require("--sandbox", "danger-full-access") // its own cannot start here, and ours holds the access
+	case d.rights.Level == agent.ReadOnly:
+		d.prefer("--sandbox", "read-only")
+	default:
+		d.prefer("--sandbox", "workspace-write")
+	}
+	if d.rights.Level == agent.Edit {
+		for _, dir := range d.dirs {
+			d.require("--add-dir", dir)
+		}
+	}
+}
+
+// defineCodexPermissions has codex's own sandbox hide the secret files and protect the settings.
+func (d *draft) defineCodexPermissions() {
+	base, mode := ":read-only", "read-only"
+	var entries []string
+	if d.rights.Level == agent.Edit {
+		base, mode = ":workspace", "workspace-write"
+		protected := slices.Clone(d.rights.Protected)
+		for _, name := range d.rights.ProtectedNames {
+			protected = append(protected, filepath.Join(d.req.Dir, name))
+		}
+		for _, path := range unique(protected) {
+			if d.turn.isInside(path) && d.host.exists(path) {
+				entries = append(entries, quote(path)+`="read"`)
+			}
+		}
+		for _, path := range d.rights.Write {
+			entries = append(entries, quote(path)+`="write"`)
+		}
+	}
+	var closed []string
+	for _, path := range slices.Concat(d.turn.secrets(), d.turn.secretFiles().InHome()) {
+		closed = append(closed, quote(paths.Resolve(path))+`="deny"`)
+	}
+	entries = append(entries, unique(closed)...)
+
+	// A --sandbox would outrank the profile. The mode is for a codex that is too old to have profiles.
+	turn := *d.turn
+	turn.grant.options = slices.DeleteFunc(slices.Clone(turn.grant.options), func(o option) bool { return d.profile.among(o.name(), []string{"--sandbox"}) })
+	d.turn = &turn
+	d.require("-c", "sandbox_mode="+quote(mode))
+	d.require("-c", `default_permissions="agent-factory"`)
+	d.require("-c", fmt.Sprintf("permissions.agent-factory={extends=%q,filesystem={%s}}", base, strings.Join(entries, ",")))
 }
 
 // codexServer describes a server in arguments, and hands its secrets over in variables.

@@ -24,10 +24,12 @@ type driver struct {
 	restrictsByFile bool
 	// commandPatterns reports that the CLI can enforce a rule such as Bash(go test:*).
 	commandPatterns bool
+	// pathPatterns reports that the CLI can enforce a rule such as Edit(docs/**).
+	pathPatterns bool
 	// runsHooks reports that restrict passes on the hooks of an agent file.
 	runsHooks bool
 	// escape keeps the CLI from acting on part of a prompt.
-	escape func(text, dir string, host Host) string
+	escape func(text string, folders []string, host Host) string
 
 	// newDecoder reads the CLI's events. It is nil for a CLI that prints plain text.
 	newDecoder func(*transcript.Transcript) transcript.Decoder
@@ -62,7 +64,7 @@ func checkToolList(p *Provider, g *grant) error {
 	for _, rule := range slices.Concat(g.Allow, g.Deny) {
 		prefix, _ := rule.CommandPrefix()
 		isCommandPrefix := rule.Tool == "Bash" && prefix != "" && !strings.Contains(prefix, "*")
-		if rule.Pattern != "" && !isCommandPrefix {
+		if rule.Pattern != "" && !isCommandPrefix && !g.onlyOpens(rule) {
 			return fmt.Errorf("%s; the only patterns it takes are like Bash(git diff:*)", rule)
 		}
 	}
@@ -76,7 +78,7 @@ func checkToolList(p *Provider, g *grant) error {
 // checkModes is for a CLI with no tool list. A list is met where one of the CLI's modes can do no more.
 func checkModes(g *grant) error {
 	for _, rule := range slices.Concat(g.Allow, g.Deny) {
-		if rule.Pattern != "" {
+		if rule.Pattern != "" && !g.onlyOpens(rule) {
 			return fmt.Errorf("%s, since it has no patterns; use access", rule)
 		}
 	}

@@ -124,3 +124,14 @@ func (h Host) expand(template string) string {
 	}
 	return filepath.Clean(path)
 }
+
+// expandAll is expand for a list. It leaves out the templates that stand for nothing.
+func (h Host) expandAll(templates []string) []string {
+	var list []string
+	for _, template := range templates {
+		if path := h.expand(template); filepath.IsAbs(path) {
+			list = append(list, path)
+		}
+	}
+	return list
+}

@@ -23,6 +23,7 @@ func geminiDriver() driver {
 		restrict:        restrictGemini,
 		restrictsByFile: true,
 		commandPatterns: true,
+		escape:          escapeGeminiMentions,
 		newDecoder:      newGeminiDecoder,
 		afterPrompt:     recoverGeminiDenials,
 		recoverUsage:    recoverGeminiUsage,
@@ -76,6 +77,12 @@ func restrictGemini(d *draft) error {
 			}
 		}
 	}
+	for _, name := range d.geminiClosed() {
+		for _, folders := range []string{"", `[^\x00]*[/\\]`} {
+			pattern := `\x00"(file|dir)_path":"` + folders + anyCase(name) + `[/\\"]`
+			add("deny", 990, `toolName = ["read_file", "grep_search", "write_file", "replace"]`+"\nargsPattern = "+quote(pattern))
+		}
+	}
 	path := d.file("policy.toml", policy.String())
 	if strings.Contains(path, ",") {
 		return fmt.Errorf("gemini would ignore its policy at %s because of the comma; set XDG_STATE_HOME to a folder without one", path)
@@ -121,6 +128,18 @@ func (d *draft) geminiProtected() []string {
 			return slices.Contains(d.protectedNames, part)
 		})
 		if !hidden {
+			names = append(names, filepath.Base(path))
+		}
+	}
+	return unique(names)
+}
+
+// geminiClosed does the same for secret files. A name that an opened file has too is left to the sandbox.
+func (d *draft) geminiClosed() []string {
+	var names []string
+	for _, path := range d.closedFiles() {
+		shared := slices.ContainsFunc(d.rights.NamedPaths(), func(open string) bool { return filepath.Base(open) == filepath.Base(path) })
+		if !shared || !d.Fence.Sandboxed {
 			names = append(names, filepath.Base(path))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/sandbox"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
 
@@ -22,6 +23,10 @@ type Host struct {
 	ReadDir  func(path string) ([]os.DirEntry, error)
 	// Withheld reports whether a process above this one has a variable that this one lacks.
 	Withheld func(name string) bool
+	// Sandbox says what the machine can hold. Without it a plan has no fence, and looks for no secret file.
+	Sandbox func() sandbox.Machine
+	// Remedy returns the key that would allow what the sandbox refused a tool, by what that printed, or "".
+	Remedy func(output string) string
 	// Port is a free one on loopback, and Password a new one, for a linked CLI that serves HTTP too.
 	Port     int
 	Password string
@@ -56,4 +61,11 @@ func (h Host) Home() string {
 	home, _ := h.lookupEnv("HOME")
 	windowsHome, _ := h.lookupEnv("USERPROFILE")
 	return cmp.Or(home, windowsHome)
+}
+
+func (h Host) remedy(output string) string {
+	if h.Remedy == nil {
+		return ""
+	}
+	return h.Remedy(output)
 }

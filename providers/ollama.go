@@ -28,9 +28,9 @@ var imagePath = lazyRegexp(`(?:[a-zA-Z]:)?(?:\.?/|\\)[\S ]+?\.(?i:jpe?g|png|webp
 
 // escapeImagePaths puts a backslash before the extension of each such path that may name a file.
 // One with backslashes may, whatever it looks like, since the CLI drops some of them.
-func escapeImagePaths(text, dir string, host Host) string {
+func escapeImagePaths(text string, folders []string, host Host) string {
 	return imagePath().ReplaceAllStringFunc(text, func(path string) string {
-		if !strings.Contains(path, `\`) && !host.exists(path) && !host.exists(dir+"/"+path) {
+		if !strings.Contains(path, `\`) && !host.exists(path) && !host.exists(folders[0]+"/"+path) {
 			return path
 		}
 		dot := strings.LastIndexByte(path, '.')

@@ -152,6 +152,7 @@ func (d *draft) opencodePermissions() permissions {
 	if r.NeedsProtectedPaths() && slices.ContainsFunc(ps, func(p permission) bool { return p.key == "edit" && p.action == "allow" }) {
 		ps.set("edit", "", d.opencodeProtected()...)
 	}
+	d.closeOpencodePaths(&ps)
 	var outside permissions
 	outside.set("*", "deny")
 	if r.GrantsAll("Bash") {
@@ -165,7 +166,7 @@ func (d *draft) opencodePermissions() permissions {
 	return ps
 }
 
-// opencodeProtected gives each path from every folder that opencode might take for the project's root.
+// opencodeProtected returns the patterns of an agent that may edit all but the protected paths.
 func (d *draft) opencodeProtected() permissions {
 	var ps permissions
 	ps.set("*", "allow")
@@ -177,14 +178,38 @@ func (d *draft) opencodeProtected() permissions {
 		deny(name)
 		deny("*/" + name)
 	}
-	for _, path := range d.setting.Protected {
+	return append(ps, d.opencodeDenials(d.setting.Protected)...)
+}
+
+// opencodeDenials gives each path from every folder that opencode might take for the project's root.
+func (d *draft) opencodeDenials(list []string) permissions {
+	var ps permissions
+	for _, path := range list {
 		for _, root := range paths.Ancestors(d.req.Dir) {
 			if rel, err := filepath.Rel(root, path); err == nil {
-				deny(filepath.ToSlash(rel))
+				ps = append(ps, permission{key: filepath.ToSlash(rel), action: "deny"}, permission{key: filepath.ToSlash(rel) + "/*", action: "deny"})
 			}
 		}
 	}
 	return ps
+}
+
+// closeOpencodePaths denies the secret files, and the links that leave the agent's folders, since
+// opencode judges a path only as it is written. Its searches take no rule, and are left to the sandbox.
+func (d *draft) closeOpencodePaths(ps *permissions) {
+	links := d.linksOut()
+	d.Fence.ClosedLinks = links
+	closed := d.opencodeDenials(slices.Concat(d.closedFiles(), links))
+	for _, key := range []string{"read", "edit"} {
+		patterns := ps.patternsFor(key)
+		if len(closed) == 0 || !slices.ContainsFunc(patterns, func(p permission) bool { return p.action == "allow" }) {
+			continue
+		}
+		for _, denial := range closed {
+			patterns.set(denial.key, denial.action)
+		}
+		ps.set(key, "", patterns...)
+	}
 }
 
 type opencodeServer struct {

@@ -49,7 +49,7 @@ func (t *Turn) mayTouch(path string, writes bool) bool {
 		asWritten = t.req.Dir + string(filepath.Separator) + path
 	}
 	for _, path := range []string{t.absolute(path), asWritten} {
-		if !t.isInside(path) || (writes && t.provider.protects(path)) {
+		if !t.isInside(path) || t.secretFiles().Has(path) || (writes && t.provider.protects(path)) {
 			return false
 		}
 	}

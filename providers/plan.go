@@ -27,8 +27,7 @@ type Plan struct {
 	Files map[string]string
 	// ExitsUnflushed reports that the CLI may exit before a pipe has taken all of its output.
 	ExitsUnflushed bool
-	// Fence is what the sandbox is to hold, if its Sandboxed is set.
-	Fence agent.Rights
+	Fence          Fence
 }
 
 // draft is a plan in the making.
@@ -49,6 +48,8 @@ type draft struct {
 	replacesPrompt bool
 	// held records the rules that were taken from the CLI's own settings.
 	held []heldRule
+	// leavesFenceToCLI reports that the CLI's own sandbox is to hold the fence, since it cannot start in ours.
+	leavesFenceToCLI bool
 }
 
 // maxInlinePersona leaves room for the other arguments in Windows' 32,767 characters.
@@ -78,9 +79,10 @@ func (t *Turn) draft(host Host, linked bool) (*draft, error) {
 		d.Env["PWD"] = t.req.Dir // some CLIs believe it over their real folder
 	}
 	d.values = map[string]string{"model": t.model}
-	if p.entry.ProviderType == config.ProviderCustom {
-		d.Fence = d.rights
+	if !p.profile.driver.pathPatterns {
+		d.rights.Allow = slices.DeleteFunc(slices.Clone(d.rights.Allow), t.grant.onlyOpens)
 	}
+	d.planFence()
 	if p.entry.ProviderType == config.ProviderAuto {
 		return d, d.fromProfile(linked)
 	}

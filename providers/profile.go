@@ -40,8 +40,14 @@ type profile struct {
 	// Setup names the user's settings in which the CLI may be given a service and the variable with its
 	// key. Each is a path as in Rules, or env:NAME for a variable.
 	Setup []string
+	// Dotenv names the files from which the CLI would load its keys, as Instructions does. The sandbox
+	// hides those, so we pass on what they set for the CLI.
+	Dotenv []string
 	// Unheld says what of an access below full the CLI cannot hold itself, so that the sandbox does.
-	Unheld string
+	// With OnlySecrets, that matters only while its folders hold a secret file.
+	Unheld      string
+	OnlySecrets bool
+	State       state
 	// ClientMarkers names the variables that the CLI sets for its children. We remove them, or an
 	// agent would take itself for a child of the client that launched us.
 	ClientMarkers []string
@@ -136,6 +142,23 @@ type profile struct {
 	driver driver
 	// invalid says why the profile cannot be used.
 	invalid error
+}
+
+// state says what a CLI writes for itself. Paths are written as in Rules.
+type state struct {
+	// Writes holds the folders that it needs, which have no setting that runs a program. Reads holds
+	// further secret files of its own, and Makes the folders that it expects to find.
+	Writes, Reads, Makes []string
+	// Folder is one that does have such settings. The CLI gets a stand-in for it, which Variable names;
+	// with Below, Variable names the folder above. The other lists are those of [sandbox.Home].
+	Folder, Variable, Below         string
+	Shared, Private, Logins, Beside []string
+	// Settings names what in Folder, or below Writes, can run a program, for where no stand-in is needed.
+	Settings []string
+	// OnMacOS holds what else it writes there.
+	OnMacOS []string
+	// TempVariable names its temporary folder, if it ignores TMPDIR.
+	TempVariable string
 }
 
 // The ways to attach an image.

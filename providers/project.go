@@ -9,6 +9,7 @@ import (
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/environ"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/trust"
 )
 
@@ -100,6 +101,11 @@ func (t *Turn) checkProject() error {
 		return fmt.Errorf("%s did not run: %s", t.provider.name, t.leftOff.Awaits(items))
 	}
 	return nil
+}
+
+// leavesOff reports whether path is, or lies in, a file of the project's that the turn runs without.
+func (t *Turn) leavesOff(path string) bool {
+	return slices.ContainsFunc(t.leftOff.Files, func(f ProjectFile) bool { return paths.Within(f.path, path) })
 }
 
 // switchesOff reports whether the turn uses a switch that has some property.

@@ -21,6 +21,8 @@ type ProjectFile struct {
 	// Item has the path from the project's root as its subject.
 	Item trust.Item
 
+	// path is where the turn finds it.
+	path string
 	rule projectRule
 	// variables holds the names that a .env file sets.
 	variables []string
@@ -68,7 +70,7 @@ func (p Project) Files(cli, turnDir string) []ProjectFile {
 				if _, err := os.Stat(path); err != nil {
 					continue
 				}
-				f := ProjectFile{rule: rule, Item: trust.Item{Subject: p.subject(filepath.Join(folder, name)), Source: loadedBy(name)}}
+				f := ProjectFile{path: path, rule: rule, Item: trust.Item{Subject: p.subject(filepath.Join(folder, name)), Source: loadedBy(name)}}
 				f.add(path, filepath.Base(name), 0)
 				files = append(files, f)
 			}

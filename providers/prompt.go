@@ -102,10 +102,10 @@ func (t *Turn) asText(text string, host Host) string {
 		text = " " + text
 	}
 	if p.profile.Mentions {
-		text = escapeMentions(text, append([]string{t.req.Dir}, p.entry.ResourceDirs...), host)
+		text = escapeMentions(text, func(path string) bool { return namesFile(path, t.folders(), host) })
 	}
 	if escape := p.profile.driver.escape; escape != nil {
-		text = escape(text, t.req.Dir, host)
+		text = escape(text, t.folders(), host)
 	}
 	return text
 }

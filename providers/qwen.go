@@ -73,6 +73,9 @@ func restrictQwen(d *draft) error {
 			excluded = append(excluded, "edit("+glob+")")
 		}
 	}
+	for _, glob := range d.closedGlobs() {
+		excluded = append(excluded, "Read("+glob+")", "edit("+glob+")")
+	}
 	d.require(append([]string{"--exclude-tools"}, unique(excluded)...)...)
 	d.allowOnlyNamedServers()
 	d.switchQwenProjectOff()

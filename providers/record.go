@@ -97,6 +97,13 @@ func (r *Recording) conclude(exitCode *int) (agent.Result, error) {
 	}
 	result.MayHaveWritten = p.access != agent.ReadOnly && !r.turn.req.ReadOnly && (!r.Structured || r.Tools.MayHaveWritten())
 
+	if !r.Structured {
+		_, stderr := r.Noise()
+		if remedy := r.host.remedy(stderr); remedy != "" {
+			result.Denials = append(result.Denials, agent.Denial{Tool: "sandbox", Allow: remedy})
+		}
+	}
+
 	err := r.judge(result)
 	if err != nil {
 		_, stderr := r.Noise()

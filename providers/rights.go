@@ -25,6 +25,11 @@ func (g *grant) warn(format string, args ...any) {
 	g.warnings = append(g.warnings, fmt.Sprintf(format, args...))
 }
 
+// onlyOpens reports whether an allowed rule does nothing but name a secret file that the agent may read.
+func (g *grant) onlyOpens(rule agent.Rule) bool {
+	return rule.Tool == "Read" && rule.Pattern != "" && g.GrantsAll("Read") && !slices.Contains(g.Deny, rule)
+}
+
 // resolve works out the rights of the entry when it is run with these flags, and checks that the
 // CLI can enforce them. No other code decides what an agent may do.
 func (p *Provider) resolve(flags []agent.Flag) (grant, error) {

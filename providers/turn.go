@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/acp"
@@ -28,6 +29,8 @@ type Turn struct {
 	omitted []string
 	// leftOff holds the project's files that the CLI runs without.
 	leftOff Unapproved
+	// secrets returns the secret files in the agent's folders. It looks once.
+	secrets func() []string
 }
 
 // NewTurn checks req, so that none of a caller's values can be read as a flag.
@@ -52,6 +55,7 @@ func (p *Provider) NewTurn(req agent.Request) (*Turn, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.secrets = sync.OnceValue(func() []string { return t.secretFiles().Below(t.folders()...) })
 	return t, t.checkProject()
 }
 

@@ -77,6 +77,7 @@ var entryRules = map[string]rule{
 	"Env":             exact("env"),
 	"MCPServers":      exact("mcpConfig"),
 	"DisallowedTools": limit("disallowedTools"),
+	"ResourceFiles":   grant("resourceDirs"),
 	"Worktree":        limit("isolation"),
 
 	"Verify":           exact("verify"),

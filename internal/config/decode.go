@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/secret"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/suggest"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/termtext"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
@@ -155,10 +157,13 @@ func (c *checker) readPaths(e *Entry, n *node, w writtenEntry, root string) {
 		}
 	}
 	for _, written := range w.ResourceDirs {
-		if dir, err := resolveFolder(cmp.Or(e.Cwd, root), written); err != nil {
+		switch path, err := resolveFolder(cmp.Or(e.Cwd, root), written); {
+		case err == nil:
+			e.ResourceDirs = append(e.ResourceDirs, path)
+		case errors.Is(err, errNotFolder) && secret.FilesOf(os.Environ(), nil).Has(path):
+			e.ResourceFiles = append(e.ResourceFiles, path)
+		default:
 			c.warn(n.lineOf("resourceDirs"), "the resource folder %q %v, so the agent runs without it", written, err)
-		} else {
-			e.ResourceDirs = append(e.ResourceDirs, dir)
 		}
 	}
 	if w.SystemPromptFile == "" {

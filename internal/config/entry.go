@@ -54,6 +54,8 @@ type Entry struct {
 	AllowedTools    []string
 	DisallowedTools []string
 	ResourceDirs    []string
+	// ResourceFiles holds the secret files that resourceDirs names, and so opens.
+	ResourceFiles []string
 	// MCPConfig is the file that MCPServers was read from, if any. MCPServers is nil without mcpConfig.
 	MCPConfig  string
 	MCPServers map[string]MCPServer

@@ -17,6 +17,8 @@ const maxFileSize = 4 << 20
 
 var errEscape = errors.New(`holds a control character, as when the \t or \n of a Windows path is read as an escape; use / or \\`)
 
+var errNotFolder = errors.New("is a file, not a folder")
+
 // resolve makes a path absolute. It expands ~ and ${VAR}, and takes a backslash for a separator
 // on every system, since one file may serve a whole team.
 func resolve(dir, written string) (string, error) {
@@ -51,7 +53,7 @@ func resolveFolder(dir, written string) (string, error) {
 	}
 	info, err := os.Stat(path)
 	if err == nil && !info.IsDir() {
-		return path, errors.New("is a file, not a folder")
+		return path, errNotFolder
 	}
 	return path, pathError(path, err)
 }

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/environ"
 )
 
 // environment is a program's variables, read by the rules of one system.
@@ -13,26 +15,13 @@ type environment struct {
 	windows bool
 }
 
-func (e environment) defines(pair, name string) bool {
-	key, _, _ := strings.Cut(pair, "=")
-	return key == name || e.windows && strings.EqualFold(key, name)
-}
-
-// get returns the last value of name, which is the one that a program is given.
 func (e environment) get(name string) string {
-	for _, pair := range slices.Backward(e.vars) {
-		if e.defines(pair, name) {
-			_, value, _ := strings.Cut(pair, "=")
-			return value
-		}
-	}
-	return ""
+	value, _ := environ.Rules{IgnoreCase: e.windows}.Lookup(e.vars, name)
+	return value
 }
 
 func (e environment) without(names ...string) environment {
-	e.vars = slices.DeleteFunc(slices.Clone(e.vars), func(pair string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return e.defines(pair, name) })
-	})
+	e.vars = environ.Rules{IgnoreCase: e.windows}.Without(e.vars, names...)
 	return e
 }
 

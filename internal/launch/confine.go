@@ -2,47 +2,84 @@ package launch
 
 import (
 	"crypto/rand"
+	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/environ"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/sandbox"
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 )
 
-// Confine returns command inside a sandbox that holds rights in the folder dir. The caller calls
-// cleanUp once the command has ended. The error is [sandbox.ErrUnavailable] on a machine that has none.
-func (l *Launcher) Confine(command proc.Command, rights agent.Rights, dir string) (_ proc.Command, cleanUp func(), err error) {
-	scratch := l.newScratch()
+// Confined is a command that is ready to start, in the sandbox or not.
+type Confined struct {
+	proc.Command
+	// CleanUp is called once the command has ended.
+	CleanUp func()
+	// Remedy returns the key that would allow what the sandbox refused, by what was printed, or "".
+	Remedy func(output string) string
+
+	// holds reports whether the sandbox is still as tight as when the command was made.
+	holds func() bool
+}
+
+func unconfined(command proc.Command, cleanUp func()) Confined {
+	return Confined{Command: command, CleanUp: cleanUp, Remedy: func(string) string { return "" }, holds: func() bool { return true }}
+}
+
+// Confine returns command inside a sandbox that holds rights in the folder dir. The error is
+// [sandbox.ErrUnavailable] on a machine that has none.
+func (l *Launcher) Confine(command proc.Command, rights agent.Rights, dir string) (Confined, error) {
 	l.claimScratch(true)
-	confined, err := sandbox.Local().Confine(command, sandbox.PolicyOf(rights, l.place(dir, command.Env)), scratch)
+	return l.confine(command, providers.Fence{Rights: rights}, dir, l.newScratch())
+}
+
+func (l *Launcher) confine(command proc.Command, fence providers.Fence, dir, scratch string) (Confined, error) {
+	for _, folder := range fence.Makes {
+		_ = os.MkdirAll(folder, 0o700) // the CLI will say so if it needs the folder
+	}
+	machine := sandbox.Local()
+	policy := sandbox.PolicyOf(fence.Rights, sandbox.Place{Dir: dir, Env: command.Env, StateDir: filepath.Dir(l.scratchRoot)})
+	policy.Nested, policy.ClosedLinks = fence.Nested, fence.ClosedLinks
+	closeHome, err := fence.Home.Open(&policy)
 	if err != nil {
 		sandbox.Remove(scratch)
-		return command, func() {}, err
+		return Confined{}, fmt.Errorf("the sandbox cannot copy the CLI's own folder: %w", err)
 	}
-	return confined, func() { sandbox.Remove(scratch) }, nil
+	c := Confined{
+		CleanUp: func() {
+			closeHome()
+			sandbox.Remove(scratch)
+		},
+		Remedy: func(output string) string { return policy.Remedy(output, command.Dir) },
+		holds:  machine.Watch(policy, dir),
+	}
+	c.Command, err = machine.Confine(command, policy, scratch)
+	if err != nil {
+		c.CleanUp()
+		return Confined{}, err
+	}
+	if name := fence.TempVariable; name != "" {
+		c.Env = append(environ.Without(c.Env, name), name+"="+environ.Get(c.Env, "TMPDIR"))
+	}
+	return c, nil
 }
 
 func (l *Launcher) newScratch() string {
 	return filepath.Join(l.scratchRoot, owner()+"-"+rand.Text()[:10])
 }
 
-func (l *Launcher) place(dir string, env []string) sandbox.Place {
-	return sandbox.Place{Dir: dir, Env: env, StateDir: filepath.Dir(l.scratchRoot)}
-}
-
-// prepare writes the plan's files and returns the command that carries it out, in the sandbox if the
-// plan has one. The caller calls cleanUp once the command has ended.
-func (l *Launcher) prepare(c Call, host providers.Host, plan providers.Plan) (_ proc.Command, cleanUp func(), err error) {
+// prepare writes the plan's files and returns the command that carries it out.
+func (l *Launcher) prepare(c Call, host providers.Host, plan providers.Plan) (Confined, error) {
 	command := l.command(c, plan)
-	cleanUp, err = l.writeFiles(host.Scratch, plan.Files)
-	if err != nil || !plan.Fence.Sandboxed || !sandbox.Available() {
-		return command, cleanUp, err
+	if plan.Fence.Sandboxed {
+		l.claimScratch(true)
 	}
-	cleanUp = func() { sandbox.Remove(host.Scratch) }
-	command, err = sandbox.Local().Confine(command, sandbox.PolicyOf(plan.Fence, l.place(command.Dir, command.Env)), host.Scratch)
-	if err != nil {
-		cleanUp()
+	cleanUp, err := l.writeFiles(host.Scratch, plan.Files)
+	if err != nil || !plan.Fence.Sandboxed {
+		return unconfined(command, cleanUp), err
 	}
-	return command, cleanUp, err
+	return l.confine(command, plan.Fence, command.Dir, host.Scratch)
 }

@@ -54,11 +54,13 @@ func (l *Launcher) Cold(ctx context.Context, c Call, emit func(agent.Event)) (ag
 	if err != nil {
 		return agent.Result{}, err
 	}
-	command, cleanUp, err := l.prepare(c, host, plan)
+	confined, err := l.prepare(c, host, plan)
 	if err != nil {
 		return agent.Result{}, err
 	}
-	defer cleanUp()
+	defer confined.CleanUp()
+	command := confined.Command
+	host.Remedy = confined.Remedy
 
 	turnCtx, stop := context.WithCancel(ctx)
 	defer stop()

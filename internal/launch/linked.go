@@ -32,6 +32,7 @@ type linked struct {
 	stop    func()
 
 	instructions, settings stamp
+	fenceHolds             func() bool
 	// mark holds the processes that belong to the CLI itself rather than to a turn.
 	mark proc.Mark
 }
@@ -83,12 +84,14 @@ func (l *Launcher) open(ctx context.Context, c Call) (*linked, error) {
 	if err != nil {
 		return nil, err
 	}
-	command, cleanUp, err := l.prepare(c, host, plan)
+	confined, err := l.prepare(c, host, plan)
 	if err != nil {
 		return nil, err
 	}
+	command, cleanUp := confined.Command, confined.CleanUp
+	host.Remedy = confined.Remedy
 	link, greeting := c.Turn.NewLink(host)
-	r := &linked{link: link, host: host}
+	r := &linked{link: link, host: host, fenceHolds: confined.holds}
 	r.instructions.paths, r.settings.paths = c.Turn.StartupFiles(host)
 	r.instructions.take()
 
@@ -150,7 +153,7 @@ func (r *linked) Usable() bool {
 	case <-r.process.Done():
 		return false
 	default:
-		return !r.instructions.changed() && !r.settings.changed()
+		return !r.instructions.changed() && !r.settings.changed() && r.fenceHolds()
 	}
 }
 

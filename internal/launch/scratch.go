@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/environ"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/sandbox"
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
@@ -21,8 +22,8 @@ var owner = sync.OnceValue(func() string { return hex.EncodeToString([]byte(proc
 
 // host describes the machine to a plan, with a scratch folder that does not exist yet.
 func (l *Launcher) host(c Call) providers.Host {
-	host := providers.LocalHost(func(name string) (string, bool) { return lookup(l.inherited(c.Turn.Request().Env), name) })
-	host.Scratch = l.newScratch()
+	host := providers.LocalHost(func(name string) (string, bool) { return environ.Lookup(l.inherited(c.Turn.Request().Env), name) })
+	host.Scratch, host.Sandbox = l.newScratch(), sandbox.Local
 	host.Withheld = func(name string) bool {
 		value, _ := proc.InheritedEnv(name)
 		return value != "" && os.Getenv(name) == ""

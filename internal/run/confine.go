@@ -22,8 +22,11 @@ func (r *Runner) confined(a *registry.Agent, dir string, command proc.Command) (
 	rights := a.Rights
 	rights.Level, rights.RunsCommands = agent.Edit, true
 	rights.Read, rights.Folders = rights.NamedPaths(), nil
-	command, cleanUp, err = r.launcher.Confine(command, rights, dir)
-	return command, err == nil, cleanUp, err
+	c, err := r.launcher.Confine(command, rights, dir)
+	if err != nil {
+		return command, false, func() {}, err
+	}
+	return c.Command, true, c.CleanUp, nil
 }
 
 // executeProgram runs an ordinary program, in the sandbox if its rights are held by that.
@@ -31,10 +34,14 @@ func (r *Runner) executeProgram(ctx context.Context, a *registry.Agent, command 
 	if !a.Rights.Sandboxed {
 		return execute(ctx, r.opts.Runner, command, emit)
 	}
-	command, cleanUp, err := r.launcher.Confine(command, a.Rights, command.Dir)
+	c, err := r.launcher.Confine(command, a.Rights, command.Dir)
 	if err != nil {
 		return agent.Result{}, err
 	}
-	defer cleanUp()
-	return execute(ctx, r.opts.Runner, command, emit)
+	defer c.CleanUp()
+	result, err := execute(ctx, r.opts.Runner, c.Command, emit)
+	if remedy := c.Remedy(result.Stderr); remedy != "" {
+		result.Denials = append(result.Denials, agent.Denial{Tool: "sandbox", Allow: remedy})
+	}
+	return result, err
 }

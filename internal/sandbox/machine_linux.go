@@ -43,6 +43,14 @@ var local = sync.OnceValue(func() Machine {
 	return m
 })
 
+// AllowsOthers reports whether a sandbox that a command starts itself can work here, if only outside ours.
+func (m Machine) AllowsOthers() bool { return m.Namespaces || bubblewrapWorks() }
+
+// bubblewrapWorks is true where a system grants namespaces to that one program, as Ubuntu can.
+var bubblewrapWorks = sync.OnceValue(func() bool {
+	return exec.Command("bwrap", "--unshare-user", "--unshare-net", "--ro-bind", "/", "/", "true").Run() == nil
+})
+
 func landlockVersion() int {
 	version, err := ll.LandlockGetABIVersion()
 	if err != nil {
@@ -85,6 +93,10 @@ func (m Machine) wrap(command proc.Command, p Policy, scratch, temp string) (pro
 	}
 	f.Rules = p.rules()
 	if f.Mounts {
+		f.Rules = quietGit(f.Rules, p.mirrors, scratch)
+		for _, link := range p.ClosedLinks {
+			f.Rules = append(f.Rules, rule{Path: link, Mode: hidden})
+		}
 		command.Attr = namespaces(m.privileged, p.Offline)
 	}
 	file := filepath.Join(scratch, "fence.json")

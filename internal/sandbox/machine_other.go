@@ -17,6 +17,9 @@ func Local() Machine { return Machine{Seatbelt: runtime.GOOS == "darwin" && exis
 // Available reports whether this machine has a sandbox.
 func Available() bool { return Local().Holds() }
 
+// AllowsOthers reports whether a sandbox that a command starts itself can work here, if only outside ours.
+func (Machine) AllowsOthers() bool { return true }
+
 // Serve does nothing: only Linux starts this program again to confine a command.
 func Serve() {}
 

@@ -26,6 +26,11 @@ type Policy struct {
 	Offline bool
 	// Nested leaves room for a sandbox that the command starts itself, which Landlock would not.
 	Nested bool
+	// ClosedLinks holds links that cannot be followed, where the machine has namespaces.
+	ClosedLinks []string
+
+	// mirrors is the folder of a worktree's git mirrors, if the command works in one.
+	mirrors string
 }
 
 // Place is where a command runs.
@@ -47,8 +52,9 @@ func PolicyOf(r agent.Rights, at Place) Policy {
 		Hidden:    slices.Concat(secrets.InHome(), secrets.Below(slices.Concat(folders, []string{r.Root})...), []string{at.StateDir}),
 		Read:      slices.Concat(folders, r.Opened, r.Read, []string{gitDir}),
 		Write:     slices.Clone(r.Write),
-		Protected: slices.Concat(r.Protected, below(home, startupFiles...)),
+		Protected: slices.Concat(r.Protected, StartupFiles(home)),
 		Offline:   r.Offline,
+		mirrors:   gitDir,
 	}
 	if r.RunsCommands {
 		p.Write = append(p.Write, buildCaches(at.Env)...)
@@ -58,10 +64,11 @@ func PolicyOf(r agent.Rights, at Place) Policy {
 		return p
 	}
 	if top != "" {
-		// All that an isolated agent changes must show in its worktree, so its other folders stay closed.
 		p.Write = append(p.Write, top, gitDir)
 		p.Protected = append(p.Protected, filepath.Join(gitDir, "hooks"))
-		return p
+		// What an isolated agent changes in the project must show in its worktree.
+		folders = slices.DeleteFunc(folders[1:], func(folder string) bool { return paths.Within(r.Root, folder) })
+		p.Protected = append(p.Protected, r.Root)
 	}
 	p.Write = append(p.Write, folders...)
 	for _, folder := range folders {
@@ -97,10 +104,12 @@ func (at Place) worktree() (top, gitDir string) {
 	return top, gitDir
 }
 
-// startupFiles are run by a shell or by git from the home folder.
+// StartupFiles returns the files and folders of a home folder that a shell or git runs.
+func StartupFiles(home string) []string { return below(home, startupFiles...) }
+
 var startupFiles = []string{
 	".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".zshenv", ".zprofile", ".zshrc", ".zlogin",
-	".gitconfig", ".config", ".local/bin",
+	".gitconfig", ".config/git", ".config/fish", ".config/systemd", ".config/autostart", ".local/bin",
 }
 
 func below(folder string, names ...string) []string {
@@ -185,8 +194,32 @@ func (p Policy) rules() rules {
 	return kept
 }
 
-// Closes reports whether the policy keeps a command from reading, or from writing, an absolute path.
-func (p Policy) Closes(path string) (toReading, toWriting bool) {
-	m := p.rules().modeOf(paths.Resolve(path))
-	return m == hidden, m != writable
+// Watch returns a function that reports whether the policy still holds for a process that is started
+// now in dir. A mount goes when its file is replaced. Landlock knows only the files that there are
+// now in a folder that holds something hidden.
+func (m Machine) Watch(p Policy, dir string) (holds func() bool) {
+	list := p.rules()
+	dir = paths.Resolve(dir)
+	same, unmodified := map[string]os.FileInfo{}, map[string]os.FileInfo{}
+	for _, r := range list {
+		same[r.Path], _ = os.Stat(r.Path)
+		for _, folder := range paths.Ancestors(filepath.Dir(r.Path)) {
+			if r.Mode == hidden && !m.Namespaces && isWithin(dir, folder) {
+				unmodified[folder], _ = os.Stat(folder)
+			}
+		}
+	}
+	return func() bool {
+		for path, was := range same {
+			if now, err := os.Stat(path); err != nil || !os.SameFile(was, now) {
+				return false
+			}
+		}
+		for folder, was := range unmodified {
+			if now, err := os.Stat(folder); err != nil || was == nil || !now.ModTime().Equal(was.ModTime()) {
+				return false
+			}
+		}
+		return true
+	}
 }

@@ -40,6 +40,11 @@ func seatbeltProfile(p Policy, temp string) []string {
 			lines = append(lines, "(allow file-read-data file-write* "+path+")", "(allow network-outbound (remote unix-socket "+path+"))")
 		}
 	}
+	for _, path := range p.Write {
+		if filepath.IsAbs(path) && !exists(path) {
+			lines = append(lines, "(allow file-write* "+parameter(paths.Resolve(path))+")")
+		}
+	}
 	for _, path := range p.Protected {
 		if filepath.IsAbs(path) && !exists(path) { // Seatbelt can also keep a file from being made
 			lines = append(lines, "(deny file-write* "+parameter(paths.Resolve(path))+")")

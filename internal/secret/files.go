@@ -2,6 +2,7 @@ package secret
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -39,6 +40,8 @@ type Files struct {
 	home string
 	// wellKnown holds the places of inHome, and opened the paths that the entry names.
 	wellKnown, opened []string
+	// targets returns where each of wellKnown leads.
+	targets func() []string
 }
 
 // FilesOf returns the secret files of the user whose environment is env. A path in opened is no
@@ -66,6 +69,13 @@ func FilesOf(env, opened []string) Files {
 	}
 	slices.Sort(f.wellKnown)
 	f.wellKnown = slices.Compact(f.wellKnown)
+	f.targets = sync.OnceValue(func() []string {
+		var targets []string
+		for _, known := range f.wellKnown {
+			targets = append(targets, paths.Resolve(known))
+		}
+		return targets
+	})
 	for _, path := range opened {
 		f.opened = append(f.opened, paths.Resolve(path))
 	}
@@ -78,8 +88,7 @@ func (f Files) Has(path string) bool {
 	if slices.Contains(f.opened, target) {
 		return false
 	}
-	for _, known := range f.wellKnown {
-		known = paths.Resolve(known)
+	for _, known := range f.targets() {
 		// Most file systems of macOS and Windows ignore letter case.
 		if paths.Within(strings.ToLower(known), strings.ToLower(target)) {
 			return !slices.ContainsFunc(f.opened, func(open string) bool { return paths.Within(known, open) && paths.Within(open, target) })
@@ -155,4 +164,9 @@ func startOf(path string) []byte {
 	defer file.Close()
 	start, _ := io.ReadAll(io.LimitReader(file, 64<<10))
 	return start
+}
+
+// Remedy says how to open a secret file.
+func Remedy(path string) string {
+	return fmt.Sprintf(`it is a secret file; to open it, a person can add %q to "resourceDirs" or to "sandbox": {"read": [...]}`, path)
 }

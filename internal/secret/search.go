@@ -19,22 +19,7 @@ var foreign = []string{".git", "node_modules", ".venv", "site-packages", "__pyca
 
 // Below returns the closed files in some folders, and the links there that lead to one, sorted.
 func (f Files) Below(folders ...string) []string {
-	var found []string
-	queue := slices.DeleteFunc(slices.Clone(folders), func(dir string) bool { return dir == "" })
-	seen := map[string]bool{"/proc": true, "/sys": true, "/dev": true}
-	for ; len(queue) > 0 && len(seen) < maxFolders; queue = queue[1:] {
-		if seen[queue[0]] {
-			continue
-		}
-		seen[queue[0]] = true
-		l := listings.of(queue[0])
-		queue = append(queue, l.folders...)
-		for _, path := range l.candidates {
-			if f.Has(path) {
-				found = append(found, path)
-			}
-		}
-	}
+	found := slices.DeleteFunc(Candidates(folders...), func(path string) bool { return !f.Has(path) })
 	for _, known := range f.wellKnown {
 		inside := slices.ContainsFunc(folders, func(dir string) bool { return dir != "" && paths.Within(dir, known) })
 		if !inside {
@@ -46,6 +31,23 @@ func (f Files) Below(folders ...string) []string {
 	}
 	slices.Sort(found)
 	return slices.Compact(found)
+}
+
+// Candidates returns the links in some folders, and the files whose names may be those of secrets.
+func Candidates(folders ...string) []string {
+	var found []string
+	queue := slices.Clone(folders)
+	seen := map[string]bool{"": true, "/proc": true, "/sys": true, "/dev": true}
+	for ; len(queue) > 0 && len(seen) < maxFolders; queue = queue[1:] {
+		if seen[queue[0]] {
+			continue
+		}
+		seen[queue[0]] = true
+		l := listings.of(queue[0])
+		queue = append(queue, l.folders...)
+		found = append(found, l.candidates...)
+	}
+	return found
 }
 
 // A listing is what a search needs of one folder.

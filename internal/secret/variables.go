@@ -40,17 +40,18 @@ func (f Filter) Apply(env []string) []string {
 
 func (f Filter) passes(name, value string) bool {
 	switch {
-	case matches(f.Own, name):
+	case Matches(f.Own, name):
 		return true
-	case matches(modelKeys, name):
+	case Matches(modelKeys, name):
 		return f.ModelKeys
-	case matches(f.Withheld, name):
+	case Matches(f.Withheld, name):
 		return false
 	}
 	return f.Others || !isVariable(name, value)
 }
 
-func matches(patterns []string, name string) bool {
+// Matches reports whether a variable has one of the names, in which * stands for any text.
+func Matches(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		if !strings.Contains(pattern, "*") {
 			return strings.EqualFold(pattern, name)

@@ -23,6 +23,8 @@ type ToolPolicy interface {
 	CommonName(name string) string
 	// Refused reports whether a call that has ended was refused. It may correct the call's names.
 	Refused(call *agent.ToolCall) bool
+	// Hindered reports whether the sandbox refused some part of a call that was carried out.
+	Hindered(call agent.ToolCall) bool
 	// Remedy names the smallest change that would allow a refused call.
 	Remedy(call agent.ToolCall) string
 }
@@ -144,6 +146,9 @@ func (l *Tools) End(id string, outcome agent.Outcome, output string) {
 	}
 	l.emit(agent.Event{Kind: agent.KindTool, Tool: &c})
 	if c.Outcome != agent.ToolDenied {
+		if l.policy.Hindered(c) {
+			l.Deny(c)
+		}
 		return
 	}
 	if id != "" && len(l.refused) < maxOpenCalls {
