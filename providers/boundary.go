@@ -93,6 +93,26 @@ func (p *Provider) knowsState() bool {
 	return p.entry.ProviderType == config.ProviderAuto && !p.container
 }
 
+// enter puts the turn in the sandbox of the agent that it stands in for. The paths that its own entry
+// opens stay open, since its CLI may need them.
+func (t *Turn) enter(other agent.Rights) error {
+	p, g := t.provider, &t.grant
+	if p.container {
+		return fmt.Errorf("%s runs in a container, which the called agent's sandbox does not reach; choose another fallback", p.name)
+	}
+	g.Sandboxed, g.Offline = true, g.Offline || other.Offline
+	g.Read, g.Write = slices.Concat(g.Read, other.Read), slices.Concat(g.Write, other.Write)
+	if p.entry.ProviderType == config.ProviderCustom && g.Level.Exceeds(other.Level) {
+		g.Level = other.Level
+	}
+	return nil
+}
+
+// AskedForSandbox reports whether the entry runs in the sandbox by its own word, and not by default.
+func (p *Provider) AskedForSandbox() bool {
+	return p.grant.Sandboxed && (p.entry.Sandbox != nil || p.entry.ProviderType == config.ProviderCustom)
+}
+
 // narrow lowers the turn's rights to reading.
 func (t *Turn) narrow() error {
 	p, g := t.provider, &t.grant

@@ -17,6 +17,7 @@ func claudeDriver() driver {
 		restrict:        restrictClaude,
 		commandPatterns: true,
 		pathPatterns:    true,
+		deniesReading:   listsDenyReading,
 		runsHooks:       true,
 		newDecoder:      streamjson.NewDecoder,
 	}

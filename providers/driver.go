@@ -26,6 +26,8 @@ type driver struct {
 	commandPatterns bool
 	// pathPatterns reports that the CLI can enforce a rule such as Edit(docs/**).
 	pathPatterns bool
+	// deniesReading reports whether a rule in the CLI's settings keeps it from reading a file.
+	deniesReading func(d *draft, path string) (bool, error)
 	// runsHooks reports that restrict passes on the hooks of an agent file.
 	runsHooks bool
 	// escape keeps the CLI from acting on part of a prompt.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/environ"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/sandbox"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
@@ -68,4 +69,9 @@ func (h Host) remedy(output string) string {
 		return ""
 	}
 	return h.Remedy(output)
+}
+
+// HostOf returns this machine as a process with the environment env sees it.
+func HostOf(env []string) Host {
+	return LocalHost(func(name string) (string, bool) { return environ.Lookup(env, name) })
 }

@@ -11,10 +11,12 @@ import (
 // is a flag's name, and is empty when the help shows no such flag.
 type Inference struct {
 	// Prompt may also be "positional" or "stdin".
-	Prompt         string `json:"prompt"`
-	Model          string `json:"model,omitempty"`
-	SystemPrompt   string `json:"systemPrompt,omitempty"`
-	NonInteractive string `json:"nonInteractive,omitempty"`
+	Prompt string `json:"prompt"`
+	// StdinArgs tell the CLI to read its prompt from stdin, if it needs telling.
+	StdinArgs      []string `json:"stdinArgs,omitempty"`
+	Model          string   `json:"model,omitempty"`
+	SystemPrompt   string   `json:"systemPrompt,omitempty"`
+	NonInteractive string   `json:"nonInteractive,omitempty"`
 }
 
 const (
@@ -39,15 +41,58 @@ func Infer(help *helpparse.Help, hasPersona bool) (Inference, bool) {
 	for _, word := range words {
 		if name := valueFlagNamed(help, word); name != "" && (likely || !isTerminalPrompt(help, name)) {
 			in.Prompt = name
-			return in, true
+			return in.preferringStdin(help), true
 		}
 		if slices.ContainsFunc(help.Positionals, func(p helpparse.Positional) bool { return strings.EqualFold(p.Name, word) }) {
 			in.Prompt = promptPositional
-			return in, true
+			return in.preferringStdin(help), true
 		}
 	}
 	in.Prompt = promptStdin
 	return in, hasPersona
+}
+
+var (
+	readsStdin = lazyRegexp(`(?i)\b(stdin|standard input|piped?)\b`)
+	shunsStdin = lazyRegexp(`(?i)\b(not|never|cannot|ignores?|no)( \w+){0,2} (stdin|standard input)|(stdin|standard input) is (not|never|ignored)`)
+	loneDash   = lazyRegexp("(^|[\\s(])(['\"`]-['\"`]|(?i:use|or|pass|with|if|is) -)([\\s.,;)]|$)|- (to read|for|reads|means) ")
+	promptWord = lazyRegexp(`(?i)\b(prompt|message|query|question|task|instruction)s?\b`)
+)
+
+// preferringStdin moves the prompt to stdin if the help says that it can be read there, since any
+// user of the machine can see a process's arguments.
+func (in Inference) preferringStdin(help *helpparse.Help) Inference {
+	offers := func(text string) bool { return readsStdin().MatchString(text) && !shunsStdin().MatchString(text) }
+	onStdin := func(args ...string) Inference {
+		in.Prompt, in.StdinArgs = promptStdin, args
+		return in
+	}
+	about, required, dash := "", false, []string{"-"}
+	for _, p := range help.Positionals {
+		if in.Prompt == promptPositional && promptWord().MatchString(p.Name) {
+			about, required = p.Description, p.Required
+		}
+	}
+	for _, flag := range help.Flags {
+		if slices.Contains(flag.Names, in.Prompt) {
+			about, required, dash = flag.Description, flag.Required, []string{in.Prompt + "=-"}
+		}
+		if name := nameAmong(flag, "stdin", "prompt-stdin"); name != "" && !flag.TakesValue && promptWord().MatchString(flag.Description) {
+			return onStdin(name)
+		}
+	}
+	if !offers(about) && promptWord().MatchString(help.Description) {
+		about = help.Description
+	}
+	switch {
+	case !offers(about):
+		return in
+	case loneDash().MatchString(about):
+		return onStdin(dash...)
+	case required:
+		return in
+	}
+	return onStdin()
 }
 
 // Args returns the inference as the args of a custom entry.
@@ -65,6 +110,7 @@ func (in Inference) Args() []string {
 	add(in.SystemPrompt, "{systemPrompt}")
 	switch in.Prompt {
 	case promptStdin:
+		args = append(args, in.StdinArgs...)
 	case promptPositional:
 		args = append(args, "{prompt}")
 	default:

@@ -31,6 +31,7 @@ func opencodeDriver() driver {
 		restrict:        restrictOpencode,
 		restrictsByFile: true,
 		commandPatterns: true,
+		deniesReading:   opencodeDeniesReading,
 		newDecoder:      newOpencodeDecoder,
 		unwrapCall:      unwrapOpencodeCall,
 		afterPrompt:     readOpencodeSteps,

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -194,4 +195,19 @@ func (d *draft) narrowByOpencodeSettings(ours permissions) (permissions, error) 
 		}
 	}
 	return ours, nil
+}
+
+// opencodeDeniesReading goes by the patterns for reading, of which the last that matches decides.
+func opencodeDeniesReading(d *draft, path string) (bool, error) {
+	allowed, err := d.narrowByOpencodeSettings(permissions{{key: "read", action: "allow"}})
+	denied := false
+	for _, p := range allowed.patternsFor("read") {
+		for _, root := range append(d.projectFolders(), d.req.Dir) {
+			below, _ := filepath.Rel(root, path) // both are absolute
+			if covers(p.key, filepath.ToSlash(below)) || covers(p.key, filepath.ToSlash(path)) {
+				denied = p.action == "deny" && p.key != "*"
+			}
+		}
+	}
+	return denied, err
 }

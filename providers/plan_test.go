@@ -130,7 +130,7 @@ func TestPlanEscapesOnlyWhatWouldAct(t *testing.T) {
 		{"claude", "/init @main.go", " /init @main.go"},
 		{"codex", "/init", "/init"},
 		{"ollama", "See /home/main.png, ./main.JPG, /my\\ a.png and /other.png", "See /home/main\\.png, ./main\\.JPG, /my\\ a\\.png and /other.png"},
-		{"gemini", "See @main.go, @src/main.go:12. @Override a@b.c @../main.go \\@main.go", "See \\@main.go, \\@src/main.go:12. @Override a@b.c @../main.go \\@main.go"},
+		{"gemini", "See @main.go, @src/main.go:12. @Override a@b.c @../main.go \\@main.go", "See \\@main.go, \\@src/main.go:12. @Override a@b.c \\@../main.go \\@main.go"},
 	} {
 		if got := mustPlan(t, bind(t, test.command, entry{}, Setting{}), request{Prompt: test.prompt}).Stdin; got != test.want {
 			t.Errorf("%s: got %q, want %q", test.command, got, test.want)

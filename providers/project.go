@@ -67,7 +67,7 @@ func (t *Turn) awaiting(files []ProjectFile) []trust.Item {
 
 func (t *Turn) canSwitchOff(f ProjectFile) bool {
 	off := f.rule.Off
-	host := LocalHost(func(name string) (string, bool) { return environ.Lookup(t.req.Env, name) })
+	host := HostOf(t.req.Env)
 	isSet := func(variable string) bool { return environ.Get(t.req.Env, variable) != "" }
 	switch {
 	case off == nil, f.unread, t.provider.container: // variables do not reach into a container

@@ -49,6 +49,9 @@ func (p *Provider) NewTurn(req agent.Request) (*Turn, error) {
 	if p.entry.ProviderType == config.ProviderAuto && !reflect.DeepEqual(optionsOf(req.Flags), optionsOf(p.setting.Defaults)) {
 		t.grant, err = p.resolve(req.Flags)
 	}
+	if err == nil && req.Within != nil {
+		err = t.enter(*req.Within)
+	}
 	if err == nil && req.ReadOnly {
 		err = t.narrow()
 	}

@@ -56,6 +56,8 @@ type Request struct {
 
 	// ReadOnly narrows the agent's rights to reading for this turn, whatever its entry allows.
 	ReadOnly bool
+	// Within holds the rights of the agent in whose place this one answers, if its sandbox is to hold too.
+	Within *Rights
 	// FailFast makes a rate limit end the turn at once, because a fallback is waiting.
 	FailFast bool
 	// Schema is the JSON Schema that the answer must meet, or nil.

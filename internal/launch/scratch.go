@@ -11,7 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/environ"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/sandbox"
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
@@ -22,7 +21,7 @@ var owner = sync.OnceValue(func() string { return hex.EncodeToString([]byte(proc
 
 // host describes the machine to a plan, with a scratch folder that does not exist yet.
 func (l *Launcher) host(c Call) providers.Host {
-	host := providers.LocalHost(func(name string) (string, bool) { return environ.Lookup(l.inherited(c.Turn.Request().Env), name) })
+	host := providers.HostOf(l.inherited(c.Turn.Request().Env))
 	host.Scratch, host.Sandbox = l.newScratch(), sandbox.Local
 	host.Withheld = func(name string) bool {
 		value, _ := proc.InheritedEnv(name)

@@ -31,6 +31,9 @@ func (r *Runner) confined(a *registry.Agent, dir string, command proc.Command) (
 
 // executeProgram runs an ordinary program, in the sandbox if its rights are held by that.
 func (r *Runner) executeProgram(ctx context.Context, a *registry.Agent, command proc.Command, emit func(agent.Event)) (agent.Result, error) {
+	if err := checkNamedFiles(a, command); err != nil {
+		return agent.Result{}, err
+	}
 	if !a.Rights.Sandboxed {
 		return execute(ctx, r.opts.Runner, command, emit)
 	}

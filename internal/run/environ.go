@@ -6,7 +6,6 @@ import (
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/environ"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/secret"
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
@@ -32,8 +31,7 @@ func (r *Runner) turnEnviron(a *registry.Agent, req agent.Request) ([]string, er
 	if req.ReadOnly {
 		access = agent.ReadOnly
 	}
-	host := providers.LocalHost(func(name string) (string, bool) { return environ.Lookup(env, name) })
-	return r.filtered(a, env, a.Provider.Variables(req.Model, host), access), nil
+	return r.filtered(a, env, a.Provider.Variables(req.Model, providers.HostOf(env)), access), nil
 }
 
 // filtered completes a filter with what holds for every process, and applies it.

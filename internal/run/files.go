@@ -8,16 +8,19 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
 )
 
 // attach reads the request's files, which must fit beside its prompt.
-func attach(a *registry.Agent, req Request) ([]agent.File, error) {
-	folders := append([]string{a.Dir}, a.Entry.ResourceDirs...)
+func (r *Runner) attach(a *registry.Agent, req Request) ([]agent.File, error) {
+	env, _ := a.Entry.Environ(r.opts.Env) // the turn reports an error
+	folders := slices.Concat([]string{a.Dir}, a.Entry.ResourceDirs, a.Entry.ResourceFiles)
 	budget := agent.MaxPrompt - len(req.Prompt)
 	read := readInside
 	if req.AnyFile {
@@ -31,6 +34,9 @@ func attach(a *registry.Agent, req Request) ([]agent.File, error) {
 		}
 		var file agent.File
 		data, err := read(path, folders, budget)
+		if err == nil && !req.AnyFile {
+			err = a.Provider.CheckAttachment(path, a.Dir, env)
+		}
 		if err == nil {
 			file, err = classify(agent.File{Name: name, Data: data})
 		}
@@ -61,11 +67,12 @@ func readInside(path string, folders []string, budget int) ([]byte, error) {
 		return nil, notThere
 	}
 	for _, folder := range folders {
-		folder, err := filepath.EvalSymlinks(folder)
-		if err != nil {
-			continue
+		folder = paths.Resolve(folder)
+		if folder == path { // a secret file that resourceDirs names
+			folder = filepath.Dir(folder)
 		}
-		if below, err := filepath.Rel(folder, path); err == nil && filepath.IsLocal(below) {
+		if paths.Within(folder, path) {
+			below, _ := filepath.Rel(folder, path) // it lies within
 			return readBelow(folder, below, budget)
 		}
 	}
