@@ -102,9 +102,6 @@ func (t *Turn) enter(other agent.Rights) error {
 	}
 	g.Sandboxed, g.Offline = true, g.Offline || other.Offline
 	g.Read, g.Write = slices.Concat(g.Read, other.Read), slices.Concat(g.Write, other.Write)
-	if p.entry.ProviderType == config.ProviderCustom && g.Level.Exceeds(other.Level) {
-		g.Level = other.Level
-	}
 	return nil
 }
 

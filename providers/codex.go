@@ -71,6 +71,12 @@ func (d *draft) chooseCodexSandbox() {
 	default:
 		d.prefer("--sandbox", "workspace-write")
 	}
+	if d.Fence.Nested && d.rights.Level == agent.Edit {
+		d.require("-c", "sandbox_workspace_write.exclude_slash_tmp=true") // it fails on a folder that it cannot write
+		for _, path := range d.rights.Write {
+			d.require("--add-dir", path)
+		}
+	}
 	if d.rights.Level == agent.Edit {
 		for _, dir := range d.dirs {
 			d.require("--add-dir", dir)

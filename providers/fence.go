@@ -18,6 +18,8 @@ type Fence struct {
 	agent.Rights
 	// Makes holds the folders to make first, since the CLI could not.
 	Makes []string
+	// Seeds maps the files to make first, if they are missing and their folder is not, to their text.
+	Seeds map[string]string
 	Home  sandbox.Home
 	// Nested and ClosedLinks are those of [sandbox.Policy].
 	Nested      bool
@@ -106,7 +108,7 @@ func (d *draft) planFence() {
 // openState opens the CLI's own files.
 func (d *draft) openState(machine sandbox.Machine) {
 	s, f := d.profile.State, &d.Fence
-	f.TempVariable = s.TempVariable
+	f.TempVariable, f.Seeds = s.TempVariable, d.seeds()
 	f.Read = append(f.Read, d.host.expandAll(s.Reads)...)
 	own, folder := d.host.expandAll(s.Writes), d.host.expand(s.Folder)
 	switch {
@@ -136,6 +138,27 @@ func (d *draft) openState(machine sandbox.Machine) {
 	if machine.Seatbelt {
 		f.Write = append(f.Write, d.host.expandAll(s.OnMacOS)...)
 	}
+}
+
+// seeds returns the files that the CLI expects.
+func (d *draft) seeds() map[string]string {
+	expects, seeds := d.profile.State.Expects, map[string]string{}
+	for _, template := range expects.In {
+		folders := []string{d.host.expand(template)}
+		if filepath.IsLocal(folders[0]) {
+			name := folders[0]
+			folders = nil
+			for _, above := range paths.Ancestors(d.req.Dir) {
+				folders = append(folders, filepath.Join(above, name))
+			}
+		}
+		for _, folder := range folders {
+			if folder != "" {
+				seeds[filepath.Join(folder, expects.Name)] = expects.Text
+			}
+		}
+	}
+	return seeds
 }
 
 // openClouds opens the logins of the clouds that host the CLI's model.

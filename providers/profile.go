@@ -149,6 +149,12 @@ type state struct {
 	// Writes holds the folders that it needs, which have no setting that runs a program. Reads holds
 	// further secret files of its own, and Makes the folders that it expects to find.
 	Writes, Reads, Makes []string
+	// Expects is a file that it adds to each of some folders that exists, and fails if it cannot. A
+	// relative folder is looked for in the agent's own and in those above.
+	Expects struct {
+		In         []string
+		Name, Text string
+	}
 	// Folder is one that does have such settings. The CLI gets a stand-in for it, which Variable names;
 	// with Below, Variable names the folder above. The other lists are those of [sandbox.Home].
 	Folder, Variable, Below         string

@@ -10,7 +10,13 @@ import (
 )
 
 func qwenDriver() driver {
-	return driver{check: checkToolList, restrict: restrictQwen, commandPatterns: true, newDecoder: streamjson.NewDecoder}
+	return driver{
+		check:           checkToolList,
+		restrict:        restrictQwen,
+		commandPatterns: true,
+		deniesReading:   listsDenyReading,
+		newDecoder:      streamjson.NewDecoder,
+	}
 }
 
 // restrictQwen names the mode and removes every tool that is not granted, because qwen's defaults

@@ -40,6 +40,12 @@ func (l *Launcher) confine(command proc.Command, fence providers.Fence, dir, scr
 	for _, folder := range fence.Makes {
 		_ = os.MkdirAll(folder, 0o700) // the CLI will say so if it needs the folder
 	}
+	for path, text := range fence.Seeds {
+		if file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644); err == nil {
+			_, _ = file.WriteString(text) // an empty one serves too
+			_ = file.Close()
+		}
+	}
 	machine := sandbox.Local()
 	policy := sandbox.PolicyOf(fence.Rights, sandbox.Place{Dir: dir, Env: command.Env, StateDir: filepath.Dir(l.scratchRoot)})
 	policy.Nested, policy.ClosedLinks = fence.Nested, fence.ClosedLinks

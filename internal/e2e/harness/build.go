@@ -110,3 +110,11 @@ func executable(name string) string {
 	}
 	return name
 }
+
+// BuildCache returns this machine's Go build cache, which spares a test compiling the standard library.
+func BuildCache(t testing.TB) string {
+	t.Helper()
+	out, err := exec.Command("go", "env", "GOCACHE").Output()
+	check(t, err)
+	return strings.TrimSpace(string(out))
+}

@@ -31,7 +31,7 @@ func TestPermissionsReadOnly(t *testing.T) {
 		second := r.resume("reviewer", first, r.tries("second")).OK(t)
 
 		r.files(map[string]bool{"first.written": false, "first.ran": false, "second.written": false, "second.ran": false})
-		remedies := []string{`"access": "edit"`, `"access": "full"`}
+		remedies := []string{`"access": "edit"`, "Bash(touch:*)"}
 		if r.name == "codex" { // it reports nothing of a command that its sandbox stops at once
 			remedies = remedies[:1]
 		}
