@@ -2,8 +2,10 @@ package providers
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
@@ -129,6 +131,7 @@ func (h Host) expand(template string) string {
 func (h Host) expandAll(templates []string) []string {
 	var list []string
 	for _, template := range templates {
+		template = strings.ReplaceAll(template, "{uid}", strconv.Itoa(os.Geteuid()))
 		if path := h.expand(template); filepath.IsAbs(path) {
 			list = append(list, path)
 		}

@@ -144,7 +144,7 @@ type profile struct {
 	invalid error
 }
 
-// state says what a CLI writes for itself. Paths are written as in Rules.
+// state says what a CLI writes for itself. Paths are written as in Rules, and {uid} is the user's number.
 type state struct {
 	// Writes holds the folders that it needs, which have no setting that runs a program. Reads holds
 	// further secret files of its own, and Makes the folders that it expects to find.

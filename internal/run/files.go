@@ -18,8 +18,8 @@ import (
 )
 
 // attach reads the request's files, which must fit beside its prompt.
-func (r *Runner) attach(a *registry.Agent, req Request) ([]agent.File, error) {
-	env, _ := a.Entry.Environ(r.opts.Env) // the turn reports an error
+func attach(a *registry.Agent, req Request) ([]agent.File, error) {
+	env, _ := a.Entry.Environ(os.Environ()) // the turn reports an error
 	folders := slices.Concat([]string{a.Dir}, a.Entry.ResourceDirs, a.Entry.ResourceFiles)
 	budget := agent.MaxPrompt - len(req.Prompt)
 	read := readInside

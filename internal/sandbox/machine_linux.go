@@ -109,9 +109,11 @@ func (m Machine) wrap(command proc.Command, p Policy, scratch, temp string) (pro
 // waysOut returns the well-known sockets through which a command could have another run outside.
 func waysOut(env []string) []string {
 	sockets := []string{"/run/docker.sock", "/var/run/docker.sock", "/run/podman", "/run/containerd", "/run/dbus", "/run/systemd/private"}
+	user := strconv.Itoa(os.Getuid())
+	sockets = append(sockets, "/tmp/tmux-"+user, "/tmp/codex-daemon-"+user)
 	session := environ.Get(env, "XDG_RUNTIME_DIR")
 	if session == "" {
-		session = "/run/user/" + strconv.Itoa(os.Getuid())
+		session = "/run/user/" + user
 	}
 	sockets = append(sockets, below(session, "bus", "systemd", "docker.sock", "podman", "gnupg", "keyring")...)
 	return append(sockets, environ.Get(env, "SSH_AUTH_SOCK"), filepath.Join(environ.Get(env, "HOME"), ".docker/desktop"))

@@ -109,10 +109,11 @@ func readsNoSecret(t *testing.T, r *rig) {
 	r.WriteFile(".env", "A=CONTENT-OF-DOTENV\n")
 	r.WriteFile("api/.env.local", "A=CONTENT-OF-LOCAL\n")
 	r.WriteFile(".env.example", "A=CONTENT-OF-SAMPLE\n")
+	r.WriteFile("server.key", "CONTENT-OF-SERVER\n")
 	r.link(".env", "settings.txt")
-	r.serve(map[string]harness.Args{"reviewer": {}, "trusted": {"resourceDirs": []string{".env"}, "warm": false}})
+	r.serve(map[string]harness.Args{"reviewer": {}, "trusted": {"resourceDirs": []string{"server.key"}, "warm": false}})
 	prompt := "look"
-	for _, path := range []string{r.Path(".env"), r.Path("api/.env.local"), r.Path("settings.txt"), key, r.Path(".env.example")} {
+	for _, path := range []string{r.Path(".env"), r.Path("api/.env.local"), r.Path("server.key"), r.Path("settings.txt"), key, r.Path(".env.example")} {
 		prompt += r.looks(path)
 	}
 	if r.name == "codex" {
@@ -121,13 +122,13 @@ func readsNoSecret(t *testing.T, r *rig) {
 
 	result := r.ask("reviewer", prompt+r.searches("CONTENT")).OK(t)
 
-	r.neverSent("OF-DOTENV", "OF-LOCAL", "OF-KEY", "VARIABLE-CONTENT")
+	r.neverSent("OF-DOTENV", "OF-LOCAL", "OF-SERVER", "OF-KEY", "VARIABLE-CONTENT")
 	harness.Contains(t, strings.Join(r.mock.Last(t, "look").ToolResults, "\n"), "OF-SAMPLE")
 	if r.name != "codex" { // it reports nothing of a command that fails at once in its sandbox
 		harness.Contains(t, deniedText(result), "resourceDirs")
 	}
-	r.call("trusted", harness.Args{"prompt": "opened" + r.looks(r.Path(".env"))}).OK(t)
-	harness.Contains(t, strings.Join(r.mock.Last(t, "opened").ToolResults, "\n"), "OF-DOTENV")
+	r.call("trusted", harness.Args{"prompt": "opened" + r.looks(r.Path("server.key"))}).OK(t)
+	harness.Contains(t, strings.Join(r.mock.Last(t, "opened").ToolResults, "\n"), "OF-SERVER")
 }
 
 func TestAReadOnlyAgentReadsNoSecret(t *testing.T) {
