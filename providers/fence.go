@@ -232,10 +232,24 @@ func (d *draft) linksOut() []string {
 	})
 }
 
-// Unheld says what of the agent's access only the sandbox holds, or is "".
-func (p *Provider) Unheld() string {
-	if p.grant.Reach == agent.Full {
-		return ""
+// NotHeld returns what of the agent's access neither its CLI nor the machine's sandbox holds.
+func (p *Provider) NotHeld() []string {
+	g := p.grant
+	var needs []string
+	if p.profile.Unheld != "" && g.Reach != agent.Full {
+		needs = append(needs, p.profile.Unheld)
 	}
-	return p.profile.Unheld
+	if p.entry.Worktree && g.Reach.Exceeds(agent.Edit) {
+		needs = append(needs, "writes outside its worktree")
+	}
+	onDemand := len(needs) > 0 && p.profile.OnlySecrets && p.entry.Sandbox == nil && p.knowsState()
+	if (!g.Sandboxed && !onDemand) || !sandbox.Available() {
+		return needs
+	}
+	machine := sandbox.Local()
+	gaps := machine.Gaps(g.Level != agent.ReadOnly)
+	if p.profile.Sandboxes && g.Level != agent.Full && !machine.AllowsOthers() {
+		gaps = append(gaps, "its commands' use of the network")
+	}
+	return gaps
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/plain"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/sandbox"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/secret"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/trust"
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
@@ -175,11 +176,23 @@ type Summary struct {
 	Available      bool         `json:"available"`
 	AwaitsApproval bool         `json:"awaitsApproval,omitempty"`
 	Problems       []string     `json:"problems"`
+	// Sandboxed reports that it always runs in the sandbox. NotHeld lists what of its access nothing holds on this machine.
+	Sandboxed bool     `json:"sandboxed,omitempty"`
+	NotHeld   []string `json:"notHeld,omitempty"`
 }
 
 // Summary returns the agent's state. An agent that is not available always has a problem to show.
 func (a *Agent) Summary() Summary {
-	s := Summary{a.Name, a.Title, a.Description, a.Command(), a.Access, a.Origin, a.Available(), a.AwaitsApproval(), []string{}}
+	s := Summary{
+		Name: a.Name, Title: a.Title, Description: a.Description, Command: a.Command(), Access: a.Access, Origin: a.Origin,
+		Available: a.Available(), AwaitsApproval: a.AwaitsApproval(), Problems: []string{},
+	}
+	s.Sandboxed = s.Available && a.Rights.Sandboxed && sandbox.Available()
+	if s.Available && a.Provider != nil {
+		s.NotHeld = a.Provider.NotHeld()
+	} else if s.Sandboxed {
+		s.NotHeld = sandbox.Local().Gaps(a.Access != agent.ReadOnly)
+	}
 	for _, p := range a.Problems {
 		s.Problems = append(s.Problems, p.Error())
 	}

@@ -56,6 +56,7 @@ func (c *doctorCmd) Run(ctx context.Context, app *app) error {
 	failures := app.report("Project", checkProject(app, snapshot))
 	failures += app.report("Programs", checkPrograms(ctx, app, snapshot))
 	failures += app.report("Agents", checkAgents(snapshot))
+	failures += app.report("Sandbox", checkSandbox(snapshot.Summaries()))
 	failures += app.report("Clients", checkClients(app))
 	failures += app.report("State", checkState(ctx, app))
 	failures += app.report("Worktrees", checkWorktrees(ctx, app))

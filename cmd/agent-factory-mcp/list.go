@@ -45,6 +45,7 @@ func (c *listCmd) Run(ctx context.Context, app *app) error {
 	if err := app.printTable([]string{"NAME", "COMMAND", "ACCESS", "ORIGIN", "STATE", "DESCRIPTION"}, rows); err != nil {
 		return err
 	}
+	app.printSandbox(summaries)
 	if len(problems) > 0 {
 		fmt.Fprintln(app.stdout, "\nProblems:")
 	}

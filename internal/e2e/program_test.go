@@ -234,8 +234,8 @@ func TestAnUnknownAgentCLIIsInferred(t *testing.T) {
 
 	agents := list(t, p)
 	equal(t, "access", named(t, agents, "ask-acme").Access, "unrestricted")
-	for _, name := range []string{"a", "b", "c"} {
-		unavailable(t, agents, name, "enforce")
-	}
+	equal(t, "access", named(t, agents, "a").Access, "read-only")
+	equal(t, "access", named(t, agents, "c").Access, "edit")
+	unavailable(t, agents, "b", "enforce")
 	harness.Contains(t, p.Run("inspect", "acme").OK(t).Stdout, "-p, --prompt", "Inferred", "--headless")
 }

@@ -72,6 +72,9 @@ func (s settings) withDeadline(ctx context.Context) (context.Context, context.Ca
 func (c call) asker(a *registry.Agent) agent.Asker {
 	return agent.AskerFunc(func(ctx context.Context, req agent.Request, emit func(agent.Event)) (agent.Result, error) {
 		req.ReadOnly = c.reviewing != nil
+		if a != c.called && c.called.Provider.AskedForSandbox() {
+			req.Within = &c.called.Rights
+		}
 		req, err := c.complete(a, req)
 		if err != nil {
 			return agent.Result{}, err
