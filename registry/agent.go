@@ -66,6 +66,8 @@ type Agent struct {
 	defaults  []cliargs.Setting
 	// awaited holds unfinished probes that can change the agent's tool.
 	awaited []*probe
+	// enriching holds those that can only add to it. A call waits for them, and a list of tools does not.
+	enriching []*probe
 	// item is what the definition asks for, if it is the project's.
 	item trust.Item
 	// awaitsApproval reports that one of Problems is a lack of approval.

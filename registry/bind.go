@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,8 +12,11 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cliargs"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/environ"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/plain"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/secret"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/termtext"
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 )
 
@@ -45,19 +49,31 @@ func (b *builder) unknownProgram(a *Agent, at located, sub []string) {
 	if len(a.awaited) > 0 {
 		return
 	}
-	help := own.help
-	if own.err != nil {
-		if e.ProviderType != config.ProviderPlain && e.SystemPrompt == "" && sub == nil {
-			a.fail(`%v; to serve it without help, set "providerType" to "plain" or "custom"`, own.err)
-			return
+	help := cmp.Or(own.help, &helpparse.Help{})
+	inference, inferred := providers.Infer(help, e.SystemPrompt != "")
+	if inferred && sub == nil && e.ProviderType != config.ProviderPlain {
+		if own.err != nil {
+			a.warn(fmt.Sprintf("it has no typed flags: %v", own.err))
 		}
-		a.warn(fmt.Sprintf("it has no typed flags: %v", own.err))
-		help = &helpparse.Help{}
-	}
-	if inference, ok := providers.Infer(help, e.SystemPrompt != ""); ok && sub == nil && e.ProviderType != config.ProviderPlain {
 		e.ProviderType, e.Args = config.ProviderCustom, slices.Concat(e.Args, inference.Args())
 		b.bindProvider(a, e, help)
 		return
+	}
+
+	switch whole := b.wholeProbe(own); {
+	case whole.help != nil:
+		help = whole.help
+	case own.err == nil && !whole.finished():
+		a.enriching = []*probe{whole}
+	case own.err == nil:
+	case !whole.finished(): // a manual may stand in for the help page
+		a.await(whole)
+		return
+	case e.ProviderType != config.ProviderPlain && sub == nil:
+		a.fail(`%v; to serve it without help, set "providerType" to "plain" or "custom"`, own.err)
+		return
+	default:
+		a.warn(fmt.Sprintf("it has no typed flags: %v", own.err))
 	}
 	b.bindTool(a, sub, help)
 	about := cmp.Or(listedDescription(parent.help, sub), help.Description)
@@ -65,6 +81,42 @@ func (b *builder) unknownProgram(a *Agent, at located, sub []string) {
 		run := fmt.Sprintf("Runs `%s`.", strings.Join(append([]string{a.Command()}, sub...), " "))
 		a.Description = strings.Join(strings.Fields(e.Description+" "+run+" "+about), " ")
 	}
+}
+
+// template binds an entry with parameters. Its program is not asked for help.
+func (b *builder) template(a *Agent) {
+	e := a.Entry
+	if a.TakesPrompt() {
+		a.fail(`"parameters" is for ordinary programs; remove it, or set "providerType": "plain" and no system prompt`)
+		return
+	}
+	if keys := setKeys(map[string]bool{
+		"subcommands": len(e.Subcommands) > 0, "expose": e.Expose != nil, "defaultArgs": len(e.DefaultArgs) > 0, "model": e.Model != "",
+	}); keys != "" {
+		a.fail(`%s cannot be combined with "parameters"; write the whole command line in "args"`, keys)
+		return
+	}
+	a.Access = agent.Unrestricted
+	if a.Missing == nil && b.bindRights(a) {
+		a.Tool = plain.NewTemplate(e)
+	}
+	line := secret.MaskArgs(slices.Concat(e.Command, e.Args))
+	a.Description = cmp.Or(a.Description, fmt.Sprintf("Runs `%s`.", strings.Join(line, " ")))
+}
+
+// describeAgent is the description of an agent whose entry has none. Its tool adds the access.
+func describeAgent(e config.Entry) string {
+	const personaStart = 200
+	cli := cmp.Or(providers.ProfileName(e), filepath.Base(e.Command[0]))
+	description := fmt.Sprintf("Gives a task to %s and returns its answer.", cli)
+	persona := strings.Join(strings.Fields(termtext.Clean(cut.Head(e.SystemPrompt, 4*personaStart))), " ")
+	if persona == "" {
+		return description
+	}
+	if len(persona) > personaStart {
+		persona = cut.Head(persona, personaStart) + "..."
+	}
+	return description + ` Its instructions begin: "` + persona + `"`
 }
 
 func listedDescription(parent *helpparse.Help, sub []string) string {
@@ -113,11 +165,12 @@ func (b *builder) bindProvider(a *Agent, e config.Entry, help *helpparse.Help) {
 		a.warn(err.Error())
 	}
 	if a.Description == "" {
-		a.Description = fmt.Sprintf("Gives a task to %s and returns its answer.", cmp.Or(e.Alias, a.Command()))
+		a.Description = describeAgent(a.Entry)
 	}
 }
 
-func (b *builder) bindTool(a *Agent, sub []string, help *helpparse.Help) {
+// bindRights gives an ordinary program its rights, and reports whether they can be held.
+func (b *builder) bindRights(a *Agent) bool {
 	e := a.Entry
 	if keys := setKeys(map[string]bool{
 		"allowedTools":    e.AllowedTools != nil,
@@ -125,12 +178,12 @@ func (b *builder) bindTool(a *Agent, sub []string, help *helpparse.Help) {
 		"verify": e.Verify != nil, "outputSchema": e.OutputSchema != nil,
 	}); keys != "" {
 		a.fail(`%s cannot be enforced on an ordinary program; remove it, and narrow the tool with "subcommands" and "expose"`, keys)
-		return
+		return false
 	}
 	rights, err := providers.ProgramRights(e, b.setting(a))
 	if err != nil {
 		a.fail("%v", err)
-		return
+		return false
 	}
 	a.Rights, a.Access = rights, rights.Reach
 	if keys := setKeys(map[string]bool{
@@ -140,6 +193,14 @@ func (b *builder) bindTool(a *Agent, sub []string, help *helpparse.Help) {
 	}); keys != "" {
 		a.warn(keys + " has no effect on an ordinary program")
 	}
+	return true
+}
+
+func (b *builder) bindTool(a *Agent, sub []string, help *helpparse.Help) {
+	if !b.bindRights(a) {
+		return
+	}
+	e := a.Entry
 	if e.Model != "" {
 		e.DefaultArgs = map[string]any{"model": e.Model}
 		maps.Copy(e.DefaultArgs, a.Entry.DefaultArgs)

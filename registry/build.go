@@ -93,6 +93,7 @@ func (b *builder) snapshot(definitions []definition) *Snapshot {
 			s.unread = append(s.unread, p)
 		}
 	}
+	s.unprobed = firstPagesFirst(s.unprobed)
 	return s
 }
 
@@ -129,6 +130,8 @@ func (b *builder) agent(d definition) *Agent {
 	a.Program, a.Missing = at.program, d.relativizeAdvice(at.err)
 
 	switch {
+	case e.Parameters != nil:
+		b.template(a)
 	case isAgent(e) && d.sub != nil:
 		a.fail(`"subcommands" is for ordinary programs; remove it, or set "providerType": "plain"`)
 	case isAgent(e):

@@ -73,6 +73,7 @@ var entryRules = map[string]rule{
 	"ProviderType":    exact("providerType"),
 	"Profile":         exact("profile"),
 	"Args":            exact("args"),
+	"Parameters":      exact("parameters"),
 	"DefaultArgs":     exact("defaultArgs"),
 	"Env":             exact("env"),
 	"MCPServers":      exact("mcpConfig"),
@@ -253,7 +254,7 @@ const everything = "*"
 
 func (t *entryTerms) expose() {
 	e := t.entry
-	if e.Expose == nil && t.isUnknownProgram() && e.SystemPrompt == "" {
+	if e.Expose == nil && e.Parameters == nil && t.isUnknownProgram() && e.SystemPrompt == "" {
 		t.add(trust.Grant, "expose", everything)
 	}
 	var within []string

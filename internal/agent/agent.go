@@ -97,6 +97,8 @@ type Result struct {
 	// the rest. More is otherwise nil.
 	Text string
 	More *io.SectionReader
+	// ImageType is the media type of a program's output if that is an image, which Text then holds in base64.
+	ImageType string
 	// Data is the answer as JSON, if a schema was given and it meets that.
 	Data json.RawMessage
 

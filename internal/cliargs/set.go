@@ -43,6 +43,15 @@ func rank(name string) int {
 	return 1
 }
 
+// Letter returns the flag's name of one letter, if it has one beside its [Flag.Spelling].
+func (f Flag) Letter() string {
+	i := slices.IndexFunc(f.Names, func(name string) bool { return isShort(name) && !slices.Contains(f.Negations, name) })
+	if i < 0 || f.Names[i] == f.Spelling() {
+		return ""
+	}
+	return f.Names[i]
+}
+
 // IsCertain reports whether the program's own help page shows if the flag takes a value. Any other
 // flag is passed with or without one, as the caller wrote it.
 func (f Flag) IsCertain() bool { return f.Listed && !f.Guessed && f.Source == "" }

@@ -106,6 +106,8 @@ func variantReader(key string) func(*checker, *Entry, *node) {
 		return (*checker).readCommand
 	case "defaultArgs":
 		return (*checker).readDefaultArgs
+	case "parameters":
+		return (*checker).readParameters
 	case "env":
 		return (*checker).readEnv
 	case "resumeSession":

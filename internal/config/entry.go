@@ -39,6 +39,8 @@ type Entry struct {
 	// Expose is nil when the entry has no such list.
 	Expose      []string
 	Subcommands []string
+	// Parameters is nil unless Args is a template, and empty for a fixed command.
+	Parameters []Parameter
 
 	Model string
 	// Cwd is empty when the entry runs in the project root.

@@ -29,7 +29,7 @@ func (c *checker) tidy(n *node, s *jsonschema.Schema, trim bool) {
 	}
 	for _, child := range n.children {
 		// These reach a program as written.
-		verbatim := slices.Contains([]string{"systemPrompt", "args", "defaultArgs", "env"}, child.key) ||
+		verbatim := slices.Contains([]string{"systemPrompt", "args", "defaultArgs", "env", "default", "enum"}, child.key) ||
 			(child.key == "command" && child.kind == list)
 		c.tidy(child, childSchema(s, n, child.key), trim && !verbatim)
 	}

@@ -100,7 +100,7 @@ func TestFlagsBecomeTypedArguments(t *testing.T) {
 		types[name] = p.Type
 	}
 	equal(t, "types", types, map[string]string{
-		"args": "array", "stdin": "string", "subcommand": "string", "flags": "object", "count": "integer", "mode": "string",
+		"args": "array", "stdin": "string", "subcommand": "string", "flags": "object", "cwd": "string", "background": "boolean", "count": "integer", "mode": "string",
 		"tag": "array", "color": "string", "track": "boolean", "flag_stdin": "boolean", "exec": "string", "quiet": "boolean",
 	})
 	for _, c := range []struct {
@@ -158,7 +158,7 @@ func TestExposeNarrowsTheFlags(t *testing.T) {
 func TestHundredsOfFlagsFitAndStayReachable(t *testing.T) {
 	p := newProject(t)
 	help := "Usage: big [options]\n\nOptions:\n"
-	for i := range 600 {
+	for i := range 300 {
 		help += fmt.Sprintf("  --option-number-%d <value>  Sets the option with this number, at some length\n", i)
 	}
 	big := p.Fake("big", fakecli.Behaviour{Help: help})
@@ -166,8 +166,24 @@ func TestHundredsOfFlagsFitAndStayReachable(t *testing.T) {
 	if size := len(toJSON(t, s.Tool("ask-big"))); size > 8000 {
 		t.Errorf("the definition has %d bytes", size)
 	}
-	s.Call("ask-big", args{"option-number-0": "a", "flags": args{"option-number-599": "z"}}).OK(t)
-	equal(t, "arguments", big.Last().Args, []string{"--option-number-0", "a", "--option-number-599", "z"})
+	offered := offeredFlags(t, s.Tool("ask-big"))
+	for i := range 300 {
+		if name := fmt.Sprintf("option-number-%d", i); !offered[name] {
+			t.Errorf("%s is not offered", name)
+		}
+	}
+	s.Call("ask-big", args{"option-number-0": "a", "option-number-298": "y", "flags": args{"option-number-299": "z"}}).OK(t)
+	equal(t, "arguments", strings.Join(big.Last().Args, " "), "--option-number-0 a --option-number-298 y --option-number-299 z")
+
+	huge := p.Fake("huge", fakecli.Behaviour{Help: help + strings.ReplaceAll(help, "option-number", "further-option-number")})
+	s = p.Serve("huge")
+	definition := toJSON(t, s.Tool("ask-huge"))
+	if len(definition) > 8000 {
+		t.Errorf("the definition has %d bytes", len(definition))
+	}
+	harness.Contains(t, string(definition), "more have no room")
+	s.Call("ask-huge", args{"flags": args{"further-option-number-299": "z"}}).OK(t)
+	equal(t, "arguments", huge.Last().Args, []string{"--further-option-number-299", "z"})
 }
 
 const seekHelp = `Usage: seek [-L] [path...] [expression]

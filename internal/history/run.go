@@ -78,7 +78,8 @@ type details struct {
 	ChildUsage agent.Usage         `json:"childUsage,omitzero"`
 	Estimated  bool                `json:"costEstimated,omitempty"`
 	// IsData reports that the answer is the JSON that met a schema.
-	IsData bool `json:"isData,omitempty"`
+	IsData    bool   `json:"isData,omitempty"`
+	ImageType string `json:"imageType,omitempty"`
 }
 
 func detailsOf(r Run) details {
@@ -86,6 +87,7 @@ func detailsOf(r Run) details {
 		Prompt: r.Prompt, Started: r.Started, Error: r.Error, Members: r.Members, Notes: r.Notes, Session: r.Session,
 		AnsweredBy: r.AnsweredBy, Denials: r.Denials, ExitCode: r.ExitCode, Stderr: r.Stderr, Changed: r.Changed, Worktree: r.Worktree,
 		Verify: r.Verify, Best: r.Best, Children: r.Children, Parent: r.Parent, ChildUsage: r.ChildUsage, Estimated: r.Usage.Estimated, IsData: r.IsData,
+		ImageType: r.ImageType,
 	}
 }
 
@@ -93,6 +95,6 @@ func (d details) fill(r *Run) {
 	r.Prompt, r.Started, r.Error, r.Members, r.Notes = d.Prompt, d.Started, d.Error, d.Members, d.Notes
 	r.Session, r.AnsweredBy, r.Denials = d.Session, d.AnsweredBy, d.Denials
 	r.ExitCode, r.Stderr, r.Changed, r.Worktree = d.ExitCode, d.Stderr, d.Changed, d.Worktree
-	r.Verify, r.Best, r.IsData = d.Verify, d.Best, d.IsData
+	r.Verify, r.Best, r.IsData, r.ImageType = d.Verify, d.Best, d.IsData, d.ImageType
 	r.Children, r.Parent, r.ChildUsage, r.Usage.Estimated = d.Children, d.Parent, d.ChildUsage, d.Estimated
 }

@@ -3,6 +3,7 @@ package mcpserver
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -30,9 +31,10 @@ func (s *Server) callAgent(ctx context.Context, req *mcp.CallToolRequest, args a
 		}
 		var in struct {
 			plain.Call
-			Worktree string `json:"worktree"`
+			Worktree   string `json:"worktree"`
+			Background bool   `json:"background"`
 		}
-		in.Params = args.take(a.Tool.Params)
+		in.Params = args.take(a.Tool.Takes)
 		if err := args.decode(&in); err != nil {
 			return nil, err
 		}
@@ -40,14 +42,16 @@ func (s *Server) callAgent(ctx context.Context, req *mcp.CallToolRequest, args a
 		if err != nil {
 			return nil, err
 		}
-		return s.deliver(ctx, req, job, false)
+		return s.deliver(ctx, req, job, in.Background)
 	}
 
 	var in struct {
 		run.Request
 		Background bool `json:"background"`
 	}
-	in.Flags = args.take(a.Params)
+	in.Flags = args.take(func(name string) bool {
+		return slices.ContainsFunc(a.Params, func(p cliargs.Param) bool { return p.Name == name })
+	})
 	if err := args.decode(&in); err != nil {
 		return nil, err
 	}
@@ -58,13 +62,13 @@ func (s *Server) callAgent(ctx context.Context, req *mcp.CallToolRequest, args a
 	return s.deliver(ctx, req, job, in.Background)
 }
 
-// take removes the values of params from the arguments and returns them.
-func (a arguments) take(params []cliargs.Param) map[string]any {
+// take removes the arguments whose names are wanted, and returns them.
+func (a arguments) take(wanted func(name string) bool) map[string]any {
 	values := map[string]any{}
-	for _, p := range params {
-		if value, ok := a[p.Name]; ok {
-			values[p.Name] = value
-			delete(a, p.Name)
+	for name, value := range a {
+		if wanted(name) {
+			values[name] = value
+			delete(a, name)
 		}
 	}
 	return values

@@ -2,7 +2,6 @@ package mcpserver
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -14,9 +13,7 @@ import (
 
 const (
 	// maxDescription keeps a tool's text below the 2 KB at which clients cut it.
-	maxDescription = 1900
-	// maxProgramTool bounds the whole definition of an ordinary program's tool.
-	maxProgramTool     = 7900
+	maxDescription     = 1900
 	maxFlagDescription = 160
 	maxChoices         = 40
 )
@@ -34,12 +31,7 @@ func define(a *registry.Agent, isolates bool) (*mcp.Tool, []property) {
 		return tool, awaitingProperties(a)
 	}
 	if a.Tool != nil {
-		var extra []property
-		// A program's own --worktree keeps its name.
-		if isolates && !slices.ContainsFunc(a.Tool.Params, func(p cliargs.Param) bool { return p.Name == "worktree" }) {
-			extra = []property{worktreeArg()}
-		}
-		return tool, append(programProperties(a, maxProgramTool-len(encode(tool))-len(inputSchema(extra))), extra...)
+		return tool, programProperties(a, isolates, maxProgramTool-len(encode(tool)))
 	}
 	tool.Description += " " + accessSentence(a)
 	return tool, personaProperties(a, isolates)
@@ -47,6 +39,9 @@ func define(a *registry.Agent, isolates bool) (*mcp.Tool, []property) {
 
 // awaitingProperties returns the arguments that can be known without reading the program's help.
 func awaitingProperties(a *registry.Agent) []property {
+	if a.Entry.Parameters != nil {
+		return parameterProperties(a.Entry.Parameters)
+	}
 	if a.TakesPrompt() {
 		return personaProperties(a, true)
 	}
@@ -78,6 +73,10 @@ func accessSentence(a *registry.Agent) string {
 	return "(" + sentence + ".)"
 }
 
+func backgroundArg() property {
+	return boolArg("background", "Return a runId at once, for the job tool.")
+}
+
 func worktreeArg() property {
 	return nameArg("worktree", "Work in the files of the isolated run with this runId.")
 }
@@ -87,7 +86,7 @@ func taskProperties(isolates bool) []property {
 	properties := []property{
 		listArg("files", "Text files or images to attach, as paths inside the agent's folders."),
 		nameArg("diff", `Attach a git diff: "working", "staged", a revision or a range.`),
-		boolArg("background", "Return a runId at once, for the job tool."),
+		backgroundArg(),
 	}
 	if isolates {
 		properties = append(properties, worktreeArg())
@@ -111,77 +110,11 @@ func personaProperties(a *registry.Agent, isolates bool) []property {
 	return properties
 }
 
-// programProperties fits a program's flags into budget bytes: first by shortening what is said of
-// them, then by leaving the last ones to be reached through "flags".
-func programProperties(a *registry.Agent, budget int) []property {
-	fixed := []property{listArg("args", positionalsText(a)), stringArg("stdin", "Text for standard input.")}
-	further := `Further flags by name, such as {"name": "value", "switch": true}.`
-	if subcommands := a.Tool.Help.Subcommands; len(subcommands) > 0 {
-		names := make([]string, len(subcommands))
-		for i, sub := range subcommands {
-			names[i] = sub.Name
-		}
-		fixed = append(fixed, stringArg("subcommand", clip("Such as: "+strings.Join(names, ", "), 1200)))
-		further = `The subcommand's flags by name, such as {"name": "value", "switch": true}; {"help": true} lists them.`
-	}
-	fixed = append(fixed, property{name: "flags", Type: "object", Description: further})
-	budget -= len(`"inputSchema":`) + len(inputSchema(fixed))
-
-	params := slices.Clone(a.Tool.Params)
-	slices.SortStableFunc(params, func(x, y cliargs.Param) int { return flagRank(x) - flagRank(y) })
-	var flags []property
-	for _, length := range []int{maxFlagDescription, 100, 60, 30, 0} {
-		flags = flags[:0]
-		left := budget
-		for _, param := range params {
-			p := flagProperty(param, length)
-			p.alsoInFlags = true
-			left -= len(encode(p.name)) + len(encode(p)) + len(":,")
-			if left < 0 {
-				break
-			}
-			flags = append(flags, p)
-		}
-		if len(flags) == len(params) {
-			break
-		}
-	}
-	return append(fixed, flags...)
-}
-
-// flagRank puts first the flags that a tool can least do without.
-func flagRank(p cliargs.Param) int {
-	switch {
-	case p.Flag.Required:
-		return 0
-	case p.Flag.Deprecated:
-		return 2
-	}
-	return 1
-}
-
-func positionalsText(a *registry.Agent) string {
-	var names []string
-	for _, p := range a.Tool.Help.Positionals {
-		name := p.Name
-		if p.Repeatable {
-			name += "..."
-		}
-		if !p.Required {
-			name = "[" + name + "]"
-		}
-		names = append(names, name)
-	}
-	if len(names) == 0 {
-		return "Positional arguments, never flags."
-	}
-	return clip("Positional arguments, never flags: "+strings.Join(names, " "), 300)
-}
-
 func flagProperty(param cliargs.Param, length int) property {
 	flag := param.Flag
 	p := property{Type: string(param.Type()), mayStandAlone: param.MayStandAlone()}
-	if len(flag.Choices) <= maxChoices && !param.MayStandAlone() {
+	// A manual often shows the parts of a value as if they were its choices.
+	if len(flag.Choices) <= maxChoices && !param.MayStandAlone() && flag.Source == "" {
 		p.Enum = flag.Choices
 	}
 	if param.IsList() {
@@ -194,7 +127,7 @@ func flagProperty(param cliargs.Param, length int) property {
 	if strings.TrimLeft(flag.Spelling(), "-") != param.Name || !flag.Listed {
 		p.Description = strings.TrimSpace(fmt.Sprintf("Sets %s. %s", flag.Spelling(), p.Description))
 	}
-	if param.MayStandAlone() {
+	if param.MayStandAlone() && !flag.Guessed {
 		p.Description = strings.TrimSpace(p.Description + " (empty for no value)")
 	}
 	return p

@@ -31,6 +31,9 @@ func toolResult(r render.Result) *mcp.CallToolResult {
 		r.Notes = append(slices.Clip(r.Notes), next)
 	}
 	result := reply(text, r)
+	if r.Image != nil {
+		result.Content = append(result.Content, &mcp.ImageContent{MIMEType: r.Image.MediaType, Data: r.Image.Data})
+	}
 	result.IsError = r.Status == history.Failed
 	return result
 }

@@ -3,6 +3,7 @@ package mcpserver
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
@@ -18,12 +19,15 @@ type property struct {
 	mayStandAlone, alsoInFlags bool
 	// isName marks a name or an id, which results and errors repeat.
 	isName bool
+	// unlisted marks an argument that is taken, although the schema has no room for it.
+	unlisted bool
 
-	Type        string    `json:"type"`
-	Description string    `json:"description,omitempty"`
-	Enum        []string  `json:"enum,omitempty"`
-	Items       *property `json:"items,omitempty"`
-	Minimum     *int      `json:"minimum,omitempty"`
+	Type        string          `json:"type"`
+	Description string          `json:"description,omitempty"`
+	Enum        []string        `json:"enum,omitempty"`
+	Default     json.RawMessage `json:"default,omitempty"`
+	Items       *property       `json:"items,omitempty"`
+	Minimum     *int            `json:"minimum,omitempty"`
 }
 
 func stringArg(name, description string) property {
@@ -51,8 +55,13 @@ func required(p property) property {
 	return p
 }
 
-// inputSchema encodes an object with exactly these properties, in this order.
+// inputSchema is the schema that clients are shown.
 func inputSchema(properties []property) json.RawMessage {
+	return objectSchema(slices.DeleteFunc(slices.Clone(properties), func(p property) bool { return p.unlisted }))
+}
+
+// objectSchema encodes an object with exactly these properties, in this order.
+func objectSchema(properties []property) json.RawMessage {
 	var schema bytes.Buffer
 	var needed []string
 	schema.WriteString(`{"type":"object","properties":{`)

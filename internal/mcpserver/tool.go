@@ -46,9 +46,10 @@ func addTool[In any](server toolSet, tool *mcp.Tool, properties []property, hand
 }
 
 func addRawTool(server toolSet, tool *mcp.Tool, properties []property, handle handler[arguments]) {
-	schema := inputSchema(properties)
-	tool.InputSchema = schema
-	compiled := sync.OnceValues(func() (*jsonschema.Schema, error) { return jsonschema.CompileString("tool:input", string(schema)) })
+	tool.InputSchema = inputSchema(properties)
+	compiled := sync.OnceValues(func() (*jsonschema.Schema, error) {
+		return jsonschema.CompileString("tool:input", string(objectSchema(properties)))
+	})
 	server.AddTool(tool, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		validator, err := compiled()
 		if err != nil {

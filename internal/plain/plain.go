@@ -37,10 +37,30 @@ func New(entry config.Entry, dir string, sub []string, help *helpparse.Help, dan
 	}
 	return &Tool{
 		Help:     help,
-		Params:   cliargs.Params(offered(set, policy, entry, dangerous), "args", "stdin", "subcommand", "flags"),
+		Params:   params(offered(set, policy, entry, dangerous)),
 		Warnings: policy.Warnings,
 		entry:    entry, dir: dir, sub: sub, dangerous: dangerous, defaults: policy.Defaults,
 	}, nil
+}
+
+// params names the flags as arguments. Those of the help page come first, so that a further page renames
+// none of them, and they alone may take the name of an argument that a tool can do without.
+func params(flags []cliargs.Flag) []cliargs.Param {
+	isFurther := func(f cliargs.Flag) bool { return f.Source != "" }
+	taken := []string{"args", "stdin", "subcommand", "flags"}
+	own := cliargs.Params(slices.DeleteFunc(slices.Clone(flags), isFurther), taken...)
+	taken = append(taken, "cwd", "background", "worktree")
+	for _, p := range own {
+		taken = append(taken, p.Name)
+	}
+	further := slices.DeleteFunc(flags, func(f cliargs.Flag) bool { return !isFurther(f) })
+	return append(own, cliargs.Params(further, taken...)...)
+}
+
+// Takes reports whether one of the program's flags, or of the entry's parameters, has this name as an argument.
+func (t *Tool) Takes(name string) bool {
+	return slices.ContainsFunc(t.Params, func(p cliargs.Param) bool { return p.Name == name }) ||
+		slices.ContainsFunc(t.entry.Parameters, func(p config.Parameter) bool { return p.Name == name })
 }
 
 // Call is what a caller asks of a Tool.
@@ -50,7 +70,9 @@ type Call struct {
 	Stdin      string   `json:"stdin"`
 	// Flags holds further flags by name: the subcommand's, if there is one.
 	Flags map[string]any `json:"flags"`
-	// Params holds the values of the tool's Params.
+	// Cwd is the folder to run in, for [Tool.In].
+	Cwd string `json:"cwd"`
+	// Params holds the values of the arguments that the tool [Tool.Takes].
 	Params map[string]any `json:"-"`
 }
 
@@ -71,6 +93,10 @@ type HelpFunc func(sub []string) (*helpparse.Help, error)
 // Plan returns the arguments for call: the entry's own, the tool's flags, any subcommand with its
 // flags, and last the positionals.
 func (t *Tool) Plan(call Call, help HelpFunc) (Plan, error) {
+	if t.entry.Parameters != nil {
+		args, err := t.fill(call.Params)
+		return Plan{Args: args}, err
+	}
 	typed, err := cliargs.Bind(t.Params, call.Params)
 	if err != nil {
 		return Plan{}, err

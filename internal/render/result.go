@@ -46,6 +46,8 @@ type Result struct {
 	NextOffset int `json:"nextOffset,omitempty"`
 	// Results holds the results of a team's members.
 	Results []Result `json:"results,omitempty"`
+	// Image is the output of a program that printed one.
+	Image *Image `json:"-"`
 
 	// offset is where Answer starts in the whole answer.
 	offset int
@@ -90,6 +92,9 @@ func FirstPage(ctx context.Context, jobs *job.Queue, j *job.Job, size int) (Resu
 // paged cuts the run's text, which starts at page.Offset, to size. A team shares the first page
 // between its own answer and its members'.
 func paged(ctx context.Context, jobs *job.Queue, run history.Run, page Page) (Result, error) {
+	if run.ImageType != "" {
+		return withImage(ctx, jobs, run)
+	}
 	result := resultOf(run)
 	result.offset = page.Offset
 	if len(run.Members) > 0 && page.Offset == 0 {

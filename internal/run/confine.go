@@ -29,15 +29,16 @@ func (r *Runner) confined(a *registry.Agent, dir string, command proc.Command) (
 	return c.Command, true, c.CleanUp, nil
 }
 
-// executeProgram runs an ordinary program, in the sandbox if its rights are held by that.
-func (r *Runner) executeProgram(ctx context.Context, a *registry.Agent, command proc.Command, emit func(agent.Event)) (agent.Result, error) {
+// executeProgram runs an ordinary program, in the sandbox if its rights are held by that. The
+// rights are those of its folder home, wherever the command starts.
+func (r *Runner) executeProgram(ctx context.Context, a *registry.Agent, home string, command proc.Command, emit func(agent.Event)) (agent.Result, error) {
 	if err := checkNamedFiles(a, command); err != nil {
 		return agent.Result{}, err
 	}
 	if !a.Rights.Sandboxed {
 		return execute(ctx, r.opts.Runner, command, emit)
 	}
-	c, err := r.launcher.Confine(command, a.Rights, command.Dir)
+	c, err := r.launcher.Confine(command, a.Rights, home)
 	if err != nil {
 		return agent.Result{}, err
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/helpparse"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
@@ -28,7 +29,15 @@ func (r *Runner) Exec(ctx context.Context, a *registry.Agent, c plain.Call, work
 	if len(c.Stdin) > agent.MaxPrompt {
 		return nil, fmt.Errorf("stdin is larger than the limit of %d MiB; pass a file's name in args", agent.MaxPrompt>>20)
 	}
-	plan, err := a.Tool.Plan(c, func(sub []string) (*helpparse.Help, error) {
+	visiting, err := r.visit(ctx, worktreeOf)
+	if err != nil {
+		return nil, err
+	}
+	tool, dir, err := a.Tool.In(homeOf(a, visiting), c.Cwd)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := tool.Plan(c, func(sub []string) (*helpparse.Help, error) {
 		return r.opts.Registry.SubcommandHelp(ctx, a, sub)
 	})
 	if err != nil {
@@ -38,15 +47,10 @@ func (r *Runner) Exec(ctx context.Context, a *registry.Agent, c plain.Call, work
 	if err != nil {
 		return nil, err
 	}
-	env = append(env, "PWD="+a.Dir) // some programs believe it over their real folder
-	command := proc.Command{Path: a.Program.Path, Args: slices.Concat(a.Program.Args, plan.Args), Dir: a.Dir, Env: env}
-	visiting, err := r.visit(ctx, worktreeOf)
-	if err != nil {
-		return nil, err
-	}
+	env = append(env, "PWD="+dir) // some programs believe it over their real folder
+	command := proc.Command{Path: a.Program.Path, Args: slices.Concat(a.Program.Args, plan.Args), Dir: dir, Env: env}
 	if visiting != nil {
-		command.Dir = visiting.Worktree.DirFor(a.Dir)
-		command.Env = visiting.Worktree.Environ(env, command.Dir)
+		command.Env = visiting.Worktree.Environ(env, dir)
 	}
 	if c.Stdin != "" {
 		command.Stdin = strings.NewReader(c.Stdin)
@@ -71,12 +75,20 @@ func (r *Runner) Exec(ctx context.Context, a *registry.Agent, c plain.Call, work
 	return r.start(job.Spec{Agent: a.Name, Prompt: strings.Join(secret.MaskArgs(plan.Args), " "), Secrets: secret.FromEnv(env), Work: work})
 }
 
+// homeOf returns a program's folder, or its place in the worktree that the program visits.
+func homeOf(a *registry.Agent, visiting *changes.Change) string {
+	if visiting == nil {
+		return a.Dir
+	}
+	return visiting.Worktree.DirFor(a.Dir)
+}
+
 // runProgram runs a program in a process slot, and records what it may change: in the worktree that
 // it visits, or else in the project's files that args name.
 func (r *Runner) runProgram(ctx context.Context, j *job.Job, a *registry.Agent, command proc.Command, args []string, visiting *changes.Change) (result agent.Result, err error) {
 	run := func() {
 		err = r.currentSlots().hold(ctx, timeoutOf(a), j.Emit, func(ctx context.Context) (err error) {
-			execute := func() { result, err = r.executeProgram(ctx, a, command, j.Emit) }
+			execute := func() { result, err = r.executeProgram(ctx, a, homeOf(a, visiting), command, j.Emit) }
 			if a.Access == agent.ReadOnly || visiting != nil {
 				execute()
 				return err
@@ -111,15 +123,24 @@ func succeeded(result agent.Result) bool {
 func execute(ctx context.Context, runner *proc.Runner, command proc.Command, emit func(agent.Event)) (agent.Result, error) {
 	var stdout, stderr output
 	live := termtext.NewStream(func(text string) { emit(agent.Event{Kind: agent.KindText, Text: text}) })
-	command.Stdout = io.MultiWriter(stdout.writer(), live)
+	image := &imageCatcher{text: io.MultiWriter(stdout.writer(), live)}
+	command.Stdout = image
 	command.Stderr = stderr.writer()
 	code, err := runner.Run(ctx, command)
+	image.decide()
 	stdout.lines.Flush()
 	stderr.lines.Flush()
 
 	var result agent.Result
 	if err == nil {
 		result.ExitCode = &code
+	}
+	if stdout.escaped || stderr.escaped {
+		emit(agent.Note("%s", `bytes that are not UTF-8 are shown as \xNN`))
+	}
+	if image.addTo(&result, emit) {
+		result.Stderr = stderr.ends()
+		return result, err
 	}
 	result.Stderr = placeStderr(&stdout, &stderr, emit)
 	result.Text, result.More = stdout.Text()
@@ -135,12 +156,15 @@ type output struct {
 	lines termtext.Lines
 	// end is the last of it, even past the buffer's limit.
 	end string
+	// escaped reports that some of it was not UTF-8.
+	escaped bool
 }
 
 func (o *output) writer() io.Writer {
 	o.lines.Emit = func(lines string) {
+		o.escaped = o.escaped || !utf8.ValidString(lines)
 		// Most readers would run the items of a NUL-separated list together.
-		text := termtext.AsWritten(strings.ReplaceAll(lines, "\x00", "\n"))
+		text := termtext.AsWritten(strings.ReplaceAll(termtext.Escaped(lines), "\x00", "\n"))
 		o.Add(text)
 		o.end = cut.Tail(o.end+cut.Tail(text, stderrEnd), stderrEnd)
 	}
@@ -170,7 +194,16 @@ func placeStderr(stdout, stderr *output, emit func(agent.Event)) string {
 		_, _ = io.Copy(&lines, rest) // a file that was just written can be read
 		lines.Flush()
 	}
-	return strings.TrimSpace(cut.Head(start, stderrEnd) + cut.Gap + stderr.end)
+	return stderr.ends()
+}
+
+// ends returns the output, or of a long one its start and its end.
+func (o *output) ends() string {
+	start, _ := o.Text()
+	if len(start) <= 2*stderrEnd {
+		return strings.TrimSpace(start)
+	}
+	return strings.TrimSpace(cut.Head(start, stderrEnd) + cut.Gap + o.end)
 }
 
 func shareAPage(stdout, stderr *output) bool {

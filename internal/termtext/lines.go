@@ -22,6 +22,25 @@ func AsWritten(raw string) string {
 	return strings.ToValidUTF8(raw, string(utf8.RuneError))
 }
 
+// Escaped returns raw with each byte that is not part of UTF-8 written as \xNN.
+func Escaped(raw string) string {
+	if utf8.ValidString(raw) {
+		return raw
+	}
+	const digits = "0123456789abcdef"
+	var text strings.Builder
+	for raw != "" {
+		r, size := utf8.DecodeRuneInString(raw)
+		if r == utf8.RuneError && size == 1 {
+			text.Write([]byte{'\\', 'x', digits[raw[0]>>4], digits[raw[0]&0xf]})
+		} else {
+			text.WriteString(raw[:size])
+		}
+		raw = raw[size:]
+	}
+	return text.String()
+}
+
 // AsMeant suits a program that writes for a person. It is [Clean] for a line that redraws itself
 // with cursor codes, as a spinner does, and [AsWritten] for any other, with CRLF read as LF.
 func AsMeant(raw string) string {

@@ -13,6 +13,7 @@ import (
 type Result struct {
 	Run
 	Text       string // the text content
+	Images     []*mcp.ImageContent
 	IsError    bool
 	Structured json.RawMessage
 }
@@ -60,6 +61,9 @@ func newResult(raw *mcp.CallToolResult) (Result, error) {
 	for _, content := range raw.Content {
 		if text, ok := content.(*mcp.TextContent); ok {
 			texts = append(texts, text.Text)
+		}
+		if image, ok := content.(*mcp.ImageContent); ok {
+			result.Images = append(result.Images, image)
 		}
 	}
 	result.Text = strings.Join(texts, "\n")
