@@ -43,13 +43,14 @@ func rank(name string) int {
 	return 1
 }
 
-// Letter returns the flag's name of one letter, if it has one beside its [Flag.Spelling].
-func (f Flag) Letter() string {
-	i := slices.IndexFunc(f.Names, func(name string) bool { return isShort(name) && !slices.Contains(f.Negations, name) })
-	if i < 0 || f.Names[i] == f.Spelling() {
-		return ""
+// Abbreviation returns the flag's name of one or two letters, if it has one beside its [Flag.Spelling].
+func (f Flag) Abbreviation() string {
+	for _, name := range f.Names {
+		if len(name) <= len("-cp") && name != f.Spelling() && !slices.Contains(f.Negations, name) {
+			return name
+		}
 	}
-	return f.Names[i]
+	return ""
 }
 
 // IsCertain reports whether the program's own help page shows if the flag takes a value. Any other
@@ -65,6 +66,13 @@ func (f Flag) Is(other Flag) bool { return f.Spelling() == other.Spelling() }
 // EndsOptions reports whether the page says that whatever follows the flag's value belongs to
 // something else, as what follows python's -m belongs to the module.
 func (f Flag) EndsOptions() bool { return strings.Contains(f.Description, "terminates option list") }
+
+// ComesFirst reports whether the page says that the flag has to be the first.
+func (f Flag) ComesFirst() bool { return strings.Contains(f.Description, "must be the first") }
+
+// TakesScript reports whether the flag's value is a script. A program may compile that at once, under
+// the flags that it has seen so far.
+func (f Flag) TakesScript() bool { return strings.HasPrefix(strings.ToLower(f.ValueName), "script") }
 
 // Set is the flags of one help page. The zero Set lists none.
 type Set struct {

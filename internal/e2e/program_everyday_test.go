@@ -15,7 +15,7 @@ import (
 )
 
 // offeredFlags returns the flags that a definition names, without their dashes: the typed arguments,
-// the letters that their descriptions start with, and the listing in the description of "flags".
+// the short names that their descriptions start with, and the listing in the description of "flags".
 func offeredFlags(t *testing.T, tool *mcp.Tool) map[string]bool {
 	t.Helper()
 	var schema struct {
@@ -24,10 +24,10 @@ func offeredFlags(t *testing.T, tool *mcp.Tool) map[string]bool {
 	if err := json.Unmarshal(toJSON(t, tool.InputSchema), &schema); err != nil {
 		t.Fatal(err)
 	}
-	offered, letter := map[string]bool{}, regexp.MustCompile(`^\(-(.)\)`)
+	offered, short := map[string]bool{}, regexp.MustCompile(`^\(-(..?)\)`)
 	for name, p := range schema.Properties {
 		offered[strings.TrimPrefix(name, "flag_")] = true
-		if match := letter.FindStringSubmatch(p.Description); match != nil {
+		if match := short.FindStringSubmatch(p.Description); match != nil {
 			offered[match[1]] = true
 		}
 	}
@@ -147,7 +147,7 @@ var everydayCalls = [][3]string{
 	{"date", "-u -d @0", `{"utc": true, "date": "@0"}`},
 	{"stat", "-c %s t.csv", `{"format": "%s", "args": ["t.csv"]}`},
 	{"file", "-b --mime-type o.json", `{"brief": true, "mime-type": true, "args": ["o.json"]}`},
-	{"java", "--version", `{"version": true}`},
+	{"java", "--version", `{"flag_version": true}`},
 	{"df", "--output=fstype .", `{"output": "fstype", "args": ["."]}`},
 }
 

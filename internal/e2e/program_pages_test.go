@@ -62,7 +62,7 @@ func TestFurtherPagesEnrichAToolAfterTheFirstList(t *testing.T) {
 	harness.Eventually(t, "the manual's flags are offered", func() bool { return properties(t, s.Client, "ask-kiln")["potter"].Type == "string" })
 	for want, call := range map[string]args{
 		"--painter=Al":                  {"painter": "Al"},
-		"-x ls --cone 6 --dye:rim=blue": {"x": "ls", "cone": "6", "dye": []string{"rim=blue"}},
+		"-x ls --cone 6 --dye:rim=blue": {"x": "ls", "cone": 6, "dye": []string{"rim=blue"}},
 		"--background=red":              {"flag_background": "red"},
 		"--potter --vent=2":             {"flags": args{"vent": 2, "potter": true}},
 	} {

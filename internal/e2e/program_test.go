@@ -52,9 +52,10 @@ func TestRealGit(t *testing.T) {
 
 func TestRealGrepSortAndGo(t *testing.T) {
 	p := newProject(t)
-	linkReal(t, p, "grep", "sort", "go")
-	s := p.Serve("grep", "sort", "go")
+	linkReal(t, p, "grep", "sed", "sort", "go")
+	s := p.Serve("grep", "sed", "sort", "go")
 
+	equal(t, "sed", s.Call("ask-sed", args{"stdin": "apple\n", "flags": args{"expression": "s/p+/b/", "regexp-extended": true}}).OK(t).Answer, "able\n")
 	equal(t, "grep", s.Call("ask-grep", args{"args": []string{"-V"}, "stdin": "a\n-v\n-v\n", "ignore-case": true, "max-count": 1}).OK(t).Answer, "-v\n")
 	noMatch := s.Call("ask-grep", args{"args": []string{"z"}, "stdin": "a\n"}).OK(t)
 	equal(t, "no match", []any{noMatch.Status, noMatch.ExitCode}, []any{"done", 1})

@@ -150,19 +150,19 @@ func flagRank(p cliargs.Param) int {
 	return ownFlag
 }
 
-// programFlag is [flagProperty] with the letter by which people know the flag.
+// programFlag is [flagProperty] with the short name by which people know the flag.
 func programFlag(param cliargs.Param, length int) property {
 	p := flagProperty(param, length)
 	p.alsoInFlags = true
-	if letter := param.Flag.Letter(); letter != "" && length > 0 {
-		p.Description = strings.TrimSpace("(" + letter + ") " + p.Description)
+	if short := param.Flag.Abbreviation(); short != "" {
+		p.Description = strings.TrimSpace("(" + short + ") " + p.Description)
 	}
 	return p
 }
 
 func listedName(flag cliargs.Flag) string {
-	if letter := flag.Letter(); letter != "" {
-		return flag.Spelling() + " (" + letter + ")"
+	if short := flag.Abbreviation(); short != "" {
+		return flag.Spelling() + " (" + short + ")"
 	}
 	return flag.Spelling()
 }

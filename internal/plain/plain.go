@@ -135,28 +135,36 @@ func (t *Tool) Plan(call Call, help HelpFunc) (Plan, error) {
 		return plan, err
 	}
 
-	own, handsOver := endingLast(cliargs.Override(t.defaults, typed...))
+	own := arranged(cliargs.Override(t.defaults, typed...))
 	args := call.Args
-	if !handsOver {
+	if !slices.ContainsFunc(own, endsOptions) {
 		var ok bool
 		args, plan.Note, ok = t.positionals(page, call.Args)
 		if !ok {
 			return Plan{}, t.refuseFlagsInArgs(call, page, help)
 		}
 	}
-	plan.Args = slices.Concat(t.entry.Args, t.sub, cliargs.Argv(own), words, cliargs.Argv(further), args)
+	plan.Args = slices.Concat(t.entry.Args, t.sub, cliargs.Argv(own), words, cliargs.Argv(arranged(further)), args)
 	return plan, nil
 }
 
-// endingLast moves a flag that ends the program's own options behind the others, and reports whether
-// there is one.
-func endingLast(settings []cliargs.Setting) ([]cliargs.Setting, bool) {
-	i := slices.IndexFunc(settings, func(s cliargs.Setting) bool { return s.Flag.EndsOptions() && len(s.Argv) > 0 })
-	if i < 0 {
-		return settings, false
+// arranged returns settings in their order, except for the flags whose place matters.
+func arranged(settings []cliargs.Setting) []cliargs.Setting {
+	place := func(s cliargs.Setting) int {
+		switch {
+		case s.Flag.ComesFirst():
+			return -1
+		case s.Flag.TakesScript():
+			return 1
+		case endsOptions(s):
+			return 2
+		}
+		return 0
 	}
-	return slices.Concat(settings[:i], settings[i+1:], settings[i:i+1]), true
+	return slices.SortedStableFunc(slices.Values(settings), func(a, b cliargs.Setting) int { return place(a) - place(b) })
 }
+
+func endsOptions(s cliargs.Setting) bool { return s.Flag.EndsOptions() && len(s.Argv) > 0 }
 
 // describe lists the flags of a subcommand's page that a caller may set.
 func (t *Tool) describe(page *helpparse.Help) string {
