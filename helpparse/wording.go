@@ -20,7 +20,7 @@ func suggestsValue(f Flag, lower string) bool {
 	if oneOf(words[0], "the", "a", "an") && len(words) > 1 {
 		words = words[1:]
 	}
-	if isValueNoun(words[0]) && len(words) > 1 && oneOf(words[1], "to", "of", "for", "where", "that") {
+	if (isValueNoun(words[0]) || oneOf(words[0], "number", "address")) && len(words) > 1 && oneOf(words[1], "to", "of", "for", "where", "that") {
 		return true
 	}
 	named := isValueNoun(name[len(name)-1]) && !isReportingVerb(name[0])
@@ -38,12 +38,12 @@ func endsInDefault(lower string) bool {
 }
 
 func isValueNoun(word string) bool {
-	return oneOf(word, "path", "file", "directory", "dir", "folder", "url", "port", "address", "host", "name", "username", "password",
-		"number", "pattern", "option", "options", "proxy", "timeout", "extension", "token", "require")
+	return oneOf(word, "path", "file", "directory", "dir", "folder", "url", "port", "host", "name", "username", "password",
+		"pattern", "option", "options", "proxy", "timeout", "extension", "token", "require")
 }
 
 // isReportingVerb recognises how the description of a switch tends to start.
 func isReportingVerb(word string) bool {
 	return oneOf(word, "print", "prints", "show", "shows", "display", "list", "report", "output", "enable", "disable", "do", "don",
-		"suppress", "skip", "omit", "include", "with", "without", "force", "check", "keep", "preserve", "remove", "delete")
+		"suppress", "skip", "omit", "include", "with", "without", "force", "fail", "check", "keep", "preserve", "remove", "delete")
 }
