@@ -11,6 +11,7 @@ import (
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/fakecli"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/harness"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/sandbox"
 )
 
 func TestAProgramRunsInTheBackground(t *testing.T) {
@@ -49,6 +50,22 @@ func TestAProgramRunsInAFolderOfItsOwn(t *testing.T) {
 	}
 	s.Call("job-runner", args{"cwd": "sub"}).Fails(t, "another file there")
 	equal(t, "runs", len(greet.Calls()), 2)
+}
+
+func TestCwdNeitherMovesTheSandboxNorOpensASecretFolder(t *testing.T) {
+	if !sandbox.Available() {
+		t.Skip("this machine has no sandbox")
+	}
+	p := newProject(t)
+	linkReal(t, p, "touch", "ls")
+	p.WriteFile("sub/file", "")
+	p.WriteFile(filepath.Join(p.Home, ".ssh/id_ed25519"), "key")
+	tools(p, `{"command": "touch", "access": "edit"}`, `{"command": "ls", "resourceDirs": ["~"]}`)
+	s := p.Serve()
+
+	s.Call("ask-touch", args{"cwd": "sub", "args": []string{"here", "../above"}}).OK(t)
+	equal(t, "written", []bool{p.Exists("sub/here"), p.Exists("above")}, []bool{true, true})
+	s.Call("ask-ls", args{"cwd": filepath.Join(p.Home, ".ssh")}).Fails(t, "cwd is refused")
 }
 
 func TestBytesThatAreNotUTF8StayVisible(t *testing.T) {

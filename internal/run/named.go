@@ -29,6 +29,9 @@ func checkNamedFiles(a *registry.Agent, command proc.Command) error {
 		owned = append(owned, n.path)
 	}
 	secrets := secret.FilesOf(command.Env, a.Rights.NamedPaths())
+	if command.Dir != a.Dir && secrets.Has(command.Dir) {
+		return fmt.Errorf("cwd is refused: %s", secret.Remedy(command.Dir))
+	}
 	for _, n := range namedFiles(command.Args, command.Dir, home) {
 		if i := slices.Index(owned, n.path); i >= 0 {
 			owned = slices.Delete(owned, i, i+1)
