@@ -48,7 +48,7 @@ func TestWrongParametersMakeTheToolUnavailable(t *testing.T) {
 	p := newProject(t)
 	p.Fake("check", fakecli.Behaviour{})
 	tools(p,
-		`{"alias": "unused", "command": "check", "args": ["{nmae}"], "parameters": {"name": {}}}`,
+		`{"alias": "unused", "command": "check", "args": ["{other}"], "parameters": {"name": {}}}`,
 		`{"alias": "flag", "command": "check", "args": ["--{name}"], "parameters": {"name": {}}}`,
 		`{"alias": "mistyped", "command": "check", "args": ["{n}"], "parameters": {"n": {"type": "integer", "default": "many"}}}`,
 		`{"alias": "outside", "command": "check", "args": ["{n}"], "parameters": {"n": {"enum": ["a"], "default": "b"}}}`,
