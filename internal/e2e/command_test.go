@@ -177,7 +177,7 @@ func TestInitWritesAWorkingProjectAndNeverOverwrites(t *testing.T) {
 		t.Fatal(err)
 	}
 	harness.Contains(t, p.ReadFile(config.Schema), `"systemPrompt"`)
-	equal(t, "agents", len(list(t, p)), 3)
+	equal(t, "agents", len(list(t, p)), 4)
 	p.Run("ask", "reviewer", "Hi").OK(t)
 	equal(t, "the starter persona arrives", qwen.Last().Contains("code reviewer"), true)
 

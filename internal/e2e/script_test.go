@@ -62,17 +62,17 @@ func TestAskPrintsJSONForEveryOutcome(t *testing.T) {
 
 func TestAskTakesSeveralAgents(t *testing.T) {
 	c := newCheckout(t, "", "")
-	c.scripted("one", "echo Yes.")
-	c.scripted("two", "echo No.")
+	c.scripted("one", `echo '{"count": 7}'`)
+	c.scripted("two", `echo '{"count": 8}'`)
 	judge := c.scripted("judge", `echo '{"count": 1}'`)
 	c.Config(`{"teams": [{"alias": "panel", "agents": ["one", "two"], "synthesizer": "judge"}], "tools": [
 		{"alias": "one", "command": "one", "providerType": "custom"}, {"alias": "two", "command": "two", "providerType": "custom"},
 		{"alias": "judge", "command": "judge", "providerType": "custom"}]}`)
-	harness.Contains(t, c.Run("ask", "one,two", "Well?").OK(t).Stdout, "Yes.", "No.")
+	harness.Contains(t, c.Run("ask", "one,two", "Well?").OK(t).Stdout, "7}", "8}")
 	var result harness.Run
 	c.Run("ask", "panel", "--json", "--schema", countSchema, "Well?").OK(t).Decode(t, &result)
 	equal(t, "data", strings.Join(strings.Fields(string(result.Data)), ""), `{"count":1}`)
-	harness.Contains(t, judge(1), "Yes.", "No.")
+	harness.Contains(t, judge(1), "7}", "8}")
 	harness.Contains(t, c.Run("list").OK(t).Stdout, "panel")
 	harness.Contains(t, c.Serve().Call("Help", args{}).OK(t).Text, "panel")
 }

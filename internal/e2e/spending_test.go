@@ -104,7 +104,7 @@ func TestACapThatCannotBeMeasuredIsRefused(t *testing.T) {
 	unavailable(t, agents, "silent", "budget")
 	unavailable(t, agents, "unpriced", `"prices"`)
 	s := p.Serve()
-	s.Call("priced", args{"prompt": "Hi", "model": "other"}).Fails(t, `"prices"`)
+	harness.Contains(t, p.Run("ask", "priced", "--model", "other", "Hi").Stderr, `"prices"`)
 	want := agent.Usage{InputTokens: fakecli.InputTokens, OutputTokens: fakecli.OutputTokens, CostUSD: 0.04, Estimated: true}
 	equal(t, "usage", usageOf(t, s.Ask("priced", "Hi")), want)
 	harness.Contains(t, p.Run("runs", "--totals").OK(t).Stdout, "$0.0400 (estimate)")

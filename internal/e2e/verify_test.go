@@ -141,7 +141,7 @@ func TestNoVerdictIsAnError(t *testing.T) {
 func TestBestOfN(t *testing.T) {
 	c := newCheckout(t, addCheck, "")
 	c.scripted("coder", "echo right > a.txt; seq 50 > extra.txt; echo large", "echo right > a.txt; echo small", "echo wrong > a.txt; echo failing")
-	judge := c.scripted("judge", `id=$(grep -B12 '^+++ b/extra.txt' "$HOME/judge/turn1/prompt" | sed -n 's/.*runId="\([^"]*\)".*/\1/p' | tail -1); echo "best: $id"`)
+	judge := c.scripted("judge", `awk -F'"' '/^<change / {id = $2} /^... b.extra.txt/ {print "best: " id}' "$HOME/judge/turn1/prompt"`)
 	tools(c.Project, isolated("coder", `, "verify": {"run": ["./check.sh"], "retries": 0}`), `{"alias": "judge", "command": "judge", "providerType": "custom"}`)
 	s := c.Serve()
 	ask := func(synthesizer string) (best string) {
@@ -154,7 +154,7 @@ func TestBestOfN(t *testing.T) {
 		return result.Best
 	}
 	equal(t, "the best", ask(""), "small")
-	equal(t, "worktrees", len(c.worktrees()), 3)
+	equal(t, "changes", len(c.changes()), 3)
 	equal(t, "the best when all fail", ask(""), "")
 
 	c.sh(`rm -r "$HOME"/coder/turn*`)
