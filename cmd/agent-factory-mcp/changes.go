@@ -54,7 +54,7 @@ func (c *changesCmd) Run(ctx context.Context, app *app) error {
 func (a *app) changes() *changes.Log { return changes.New(a.state, a.runner, a.stateDir, a.root) }
 
 func (c *changesCmd) list(ctx context.Context, app *app, log *changes.Log) error {
-	all, err := log.List(ctx)
+	all, err := log.List(ctx, -1)
 	if err != nil {
 		return err
 	}

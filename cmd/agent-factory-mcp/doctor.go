@@ -118,7 +118,7 @@ func checkProject(app *app, snapshot *registry.Snapshot) []finding {
 
 // checkWorktrees lists each worktree once, with its newest run.
 func checkWorktrees(ctx context.Context, app *app) []finding {
-	all, _ := app.changes().List(ctx) // checkState has said why the store cannot be read
+	all, _ := app.changes().List(ctx, 0) // checkState has said why the store cannot be read
 	var findings []finding
 	seen := map[string]bool{}
 	for _, c := range render.ChangesOf(all) {

@@ -73,6 +73,7 @@ type commands struct {
 	Approve trustCmd   `cmd:"" name:"trust" help:"Show what the project's files would run, and approve it."`
 	Runs    runsCmd    `cmd:"" help:"Show this project's history of runs."`
 	Changes changesCmd `cmd:"" help:"List, read, undo or land what agents changed."`
+	UI      uiCmd      `cmd:"" name:"ui" help:"Serve a web page of runs, changes, spending and agents."`
 	KB      kbCmd      `cmd:"" name:"kb" help:"Search and update the team's notes and tasks."`
 	KG      kgCmd      `cmd:"" name:"kg" help:"Ask, ratify and export the team's facts."`
 }

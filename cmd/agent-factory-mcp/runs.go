@@ -110,7 +110,7 @@ func (c *runsCmd) Run(ctx context.Context, app *app) error {
 		return c.showOne(ctx, app, log)
 	}
 
-	stored, err := log.List(ctx, filter, int(c.Limit))
+	stored, err := log.List(ctx, filter, 0, int(c.Limit))
 	if err != nil {
 		return err
 	}

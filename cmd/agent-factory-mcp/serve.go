@@ -42,18 +42,26 @@ func (c *serveCmd) Run(ctx context.Context, app *app) error {
 	return server.ServeStdio(ctx, app.stdin, app.stdout)
 }
 
-func (c *serveCmd) serveHTTP(ctx context.Context, app *app, server *mcpserver.Server) error {
-	address := c.HTTP
+// listen opens the port, or HOST:PORT, that a flag names. The default host is loopback.
+func listen(ctx context.Context, flag, address string) (net.Listener, error) {
 	if !strings.Contains(address, ":") {
 		address = ":" + address
 	}
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
-		return fmt.Errorf("--http: %w; give a port, or HOST:PORT", err)
+		return nil, fmt.Errorf("%s: %w; give a port, or HOST:PORT", flag, err)
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
 	if err != nil {
-		return fmt.Errorf("--http: %w; give a free port, or HOST:PORT", err)
+		return nil, fmt.Errorf("%s: %w; give a free port, or HOST:PORT", flag, err)
+	}
+	return listener, nil
+}
+
+func (c *serveCmd) serveHTTP(ctx context.Context, app *app, server *mcpserver.Server) error {
+	listener, err := listen(ctx, "--http", c.HTTP)
+	if err != nil {
+		return err
 	}
 	token := strings.TrimSpace(app.token)
 	if token == "" {

@@ -121,7 +121,7 @@ func (l *Log) save(ctx context.Context, c Change, ended bool) error {
 	if ended {
 		endedAt = time.Now().UnixMilli()
 	}
-	return l.exec(ctx, `INSERT OR REPLACE INTO changes VALUES (?, ?, ?, ?, ?, ?)`, c.ID, l.root, c.At.UnixMilli(), endedAt, l.self(), string(details))
+	return l.exec(ctx, `INSERT OR REPLACE INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)`, c.ID, l.root, c.At.UnixMilli(), endedAt, l.self(), c.Kind, string(details))
 }
 
 func (l *Log) forget(ctx context.Context, id string) error {
@@ -159,12 +159,18 @@ func (l *Log) where(ctx context.Context, condition string, args ...any) ([]Chang
 }
 
 // List returns the project's changes, newest first. It finds every worktree of the project, even one
-// whose run is no longer in the history.
-func (l *Log) List(ctx context.Context) ([]Change, error) {
+// whose run is no longer in the history. Of the edits in place, which may be many, it returns only the
+// given number, or all if that is negative.
+func (l *Log) List(ctx context.Context, edits int) ([]Change, error) {
+	return l.list(ctx, `SELECT id FROM changes WHERE kind = 'edit' AND project = ?1 ORDER BY at DESC LIMIT ?2`, edits)
+}
+
+// list returns every change but the edits in place, and those whose ids the SQL gives, with value as its ?2.
+func (l *Log) list(ctx context.Context, ids string, value any) ([]Change, error) {
 	if err := errors.Join(l.Recover(ctx), l.adoptWorktrees(ctx)); err != nil {
 		return nil, err
 	}
-	all, err := l.where(ctx, `project = ?`, l.root)
+	all, err := l.where(ctx, `project = ?1 AND (kind IN ('worktree', 'undo', 'apply') OR id IN (`+ids+`))`, l.root, value)
 	// A change is newer than the one that it acts on, so its own state is known first.
 	actedOn := map[string]bool{}
 	for i := range all {
@@ -200,7 +206,7 @@ var ErrNoChange = errors.New("no change")
 
 // Get returns a change by the id of its run. For a worktree that was applied and is gone, it returns the apply.
 func (l *Log) Get(ctx context.Context, id string) (Change, error) {
-	all, err := l.List(ctx)
+	all, err := l.list(ctx, `?2`, id)
 	if err != nil {
 		return Change{}, err
 	}
@@ -230,7 +236,7 @@ func (l *Log) folder(root string) (checkpoint.Folder, error) {
 	return checkpoint.OpenFolder(l.runner, l.stateDir, root)
 }
 
-// Diff writes a change as a patch for reading.
+// Diff writes a whole change as a patch for reading.
 func (l *Log) Diff(ctx context.Context, c Change, w io.Writer) error {
 	for _, part := range c.Parts {
 		store, err := l.Store(c, part)

@@ -30,7 +30,7 @@ func (l *Log) pruneNowAndThen(ctx context.Context) {
 }
 
 func (l *Log) prune(ctx context.Context) error {
-	own, err := l.List(ctx)
+	own, err := l.List(ctx, -1)
 	if err != nil {
 		return err
 	}

@@ -76,7 +76,7 @@ func (l *Log) adoptWorktrees(ctx context.Context) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	all, err := l.where(ctx, `true`)
+	all, err := l.where(ctx, `kind = 'worktree'`)
 	if err != nil {
 		return err
 	}

@@ -46,7 +46,7 @@ func (l *Log) Undo(ctx context.Context, id string) (Outcome, error) {
 		return Outcome{}, err
 	}
 	if c.Kind == Isolated || c.State == Undone {
-		all, err := l.List(ctx)
+		all, err := l.List(ctx, 0)
 		i := slices.IndexFunc(all, func(other Change) bool { return other.Of == c.ID && other.State == InEffect })
 		switch {
 		case err != nil:

@@ -105,9 +105,13 @@ func (s Store) Names(ctx context.Context, c Change) ([]string, error) {
 	return d.names, err
 }
 
-// Patch writes a change as a diff for reading. A binary file is only named.
-func (s Store) Patch(ctx context.Context, c Change, w io.Writer) error {
-	return s.git.Run(ctx, w, "diff-tree", "-r", "--patch", "--find-renames", c.From, c.To, "--", withoutModes)
+// Patch writes a change as a diff for reading: all of it, or the named files. A binary file is only named.
+func (s Store) Patch(ctx context.Context, c Change, w io.Writer, names ...string) error {
+	command := []string{"diff-tree", "-r", "--patch", "--find-renames", c.From, c.To, "--", withoutModes}
+	for _, name := range names {
+		command = append(command, ":(literal)"+name)
+	}
+	return s.git.Run(ctx, w, command...)
 }
 
 // Stat describes a change with a line for each of at most limit files, and their sum.

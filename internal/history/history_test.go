@@ -68,7 +68,7 @@ func TestPruneKeepsTheNewestWithinEachBound(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		runs, err := log.List(t.Context(), Filter{}, -1)
+		runs, err := log.List(t.Context(), Filter{}, 0, -1)
 		got := ""
 		for _, run := range runs {
 			got += run.ID
@@ -84,7 +84,7 @@ func TestOldRunsGoWhenAServerFirstWrites(t *testing.T) {
 	save(t, log, "new", "", time.Now())
 	save(t, log, "old", "", time.Now().AddDate(0, 0, -maxDays-1))
 	save(t, New(log.db, "/other"), "next", "", time.Now())
-	if runs, err := log.List(t.Context(), Filter{}, -1); err != nil || len(runs) != 1 || runs[0].ID != "new" {
+	if runs, err := log.List(t.Context(), Filter{}, 0, -1); err != nil || len(runs) != 1 || runs[0].ID != "new" {
 		t.Errorf("kept %+v, %v", runs, err)
 	}
 }

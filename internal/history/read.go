@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
+	"strings"
 	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
@@ -120,49 +120,79 @@ func scanRun(scan func(...any) error) (Run, error) {
 
 // Filter selects runs. A field that is zero selects all.
 type Filter struct {
-	Agent string
-	Since time.Time
+	Agent   string
+	Since   time.Time
+	Status  Status
+	Session string
+	// Text is a part of the prompt, or a run's id.
+	Text string
 }
 
-const filterRuns = `AND (?2 = '' OR agent = ?2 COLLATE NOCASE) AND started_at >= ?3`
+// filterRuns leaves out the status, which for a run that is stored as running depends on its process.
+const filterRuns = `AND (?2 = '' OR agent = ?2 COLLATE NOCASE) AND started_at >= ?3 AND (?4 = '' OR session = ?4)
+	AND (?5 = '' OR id = ?5 OR details ->> '$.prompt' LIKE ?6 ESCAPE '\') `
 
-func (f Filter) values() []any { return []any{f.Agent, f.Since.UnixMilli()} }
+func (f Filter) values() []any {
+	literal := strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`).Replace(f.Text)
+	return []any{f.Agent, f.Since.UnixMilli(), f.Session, f.Text, "%" + literal + "%"}
+}
 
-// List returns up to limit runs without their answers, newest first. A negative limit means all.
-func (l *Log) List(ctx context.Context, f Filter, limit int) ([]Run, error) {
+// List returns up to limit runs without their answers, newest first, from the offset'th on. A negative
+// limit means all.
+func (l *Log) List(ctx context.Context, f Filter, offset, limit int) ([]Run, error) {
+	if limit == 0 {
+		return nil, nil
+	}
 	var runs []Run
-	err := l.each(ctx, filterRuns, limit, func(run Run) { runs = append(runs, run) }, f.values()...)
+	condition, values := filterRuns, f.values()
+	if f.Status != "" {
+		condition, values = `AND status IN (?7, 'running') `+condition, append(values, f.Status)
+	}
+	err := l.each(ctx, condition, func(run Run) bool {
+		switch {
+		case f.Status != "" && run.Status != f.Status:
+		case offset > 0:
+			offset--
+		default:
+			runs = append(runs, run)
+		}
+		return len(runs) != limit
+	}, values...)
 	return runs, err
 }
 
 // Recent returns the runs that are still going, however old, and then the latest finished ones.
 func (l *Log) Recent(ctx context.Context, finished int) ([]Run, error) {
-	var runs []Run
-	going := map[string]bool{}
-	err := l.each(ctx, `AND status = 'running'`, -1, func(run Run) {
-		if run.Status == Running {
-			runs = append(runs, run)
-			going[run.ID] = true
-		}
-	})
+	runs, err := l.List(ctx, Filter{Status: Running}, 0, -1)
 	if err != nil {
 		return nil, err
 	}
-	limit := len(runs) + finished
-	err = l.each(ctx, "", limit, func(run Run) {
-		if len(runs) < limit && !going[run.ID] {
-			runs = append(runs, run)
-		}
+	latest, err := l.List(ctx, Filter{}, 0, len(runs)+finished)
+	latest = slices.DeleteFunc(latest, func(run Run) bool {
+		return slices.ContainsFunc(runs, func(going Run) bool { return going.ID == run.ID })
 	})
-	return runs, err
+	return append(runs, latest[:min(finished, len(latest))]...), err
+}
+
+// Agents returns the names of the agents that have runs, sorted.
+func (l *Log) Agents(ctx context.Context) ([]string, error) {
+	if !l.db.Exists() {
+		return nil, nil
+	}
+	var names []string
+	err := l.db.Each(ctx, `SELECT DISTINCT agent FROM runs WHERE project = ? ORDER BY agent`, []any{l.project}, func(rows *sql.Rows) error {
+		names = append(names, "")
+		return rows.Scan(&names[len(names)-1])
+	})
+	return names, err
 }
 
 // Totals sums the runs by the agent that answered. It leaves out teams, whose members are counted.
 func (l *Log) Totals(ctx context.Context, f Filter) ([]Total, error) {
 	byAgent := map[string]Total{}
-	err := l.each(ctx, filterRuns, -1, func(run Run) {
+	err := l.each(ctx, filterRuns, func(run Run) bool {
 		if len(run.Members) > 0 {
-			return
+			return true
 		}
 		name := cmp.Or(run.AnsweredBy, run.Agent)
 		total := byAgent[name]
@@ -174,23 +204,29 @@ func (l *Log) Totals(ctx context.Context, f Filter) ([]Total, error) {
 		total.Duration += run.Duration
 		total.Usage = total.Usage.Plus(run.Usage.Minus(run.ChildUsage))
 		byAgent[name] = total
+		return true
 	}, f.values()...)
 	return slices.SortedFunc(maps.Values(byAgent), func(a, b Total) int { return cmp.Compare(a.Agent, b.Agent) }), err
 }
 
-// each visits the runs that meet an SQL condition, newest first.
-func (l *Log) each(ctx context.Context, condition string, limit int, visit func(Run), values ...any) error {
+var errEnough = errors.New("enough")
+
+// each visits the runs that meet an SQL condition, newest first, until visit returns false.
+func (l *Log) each(ctx context.Context, condition string, visit func(Run) bool, values ...any) error {
 	if !l.db.Exists() {
 		return nil
 	}
-	query := selectRuns + condition + ` ORDER BY seq DESC LIMIT ` + strconv.Itoa(limit)
-	return l.db.Each(ctx, query, append([]any{l.project}, values...), func(rows *sql.Rows) error {
+	err := l.db.Each(ctx, selectRuns+condition+` ORDER BY seq DESC`, append([]any{l.project}, values...), func(rows *sql.Rows) error {
 		run, err := scanRun(rows.Scan)
-		if err == nil {
-			visit(run)
+		if err == nil && !visit(run) {
+			return errEnough
 		}
 		return err
 	})
+	if errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
 }
 
 // CancelAsked reports whether another process has asked for the run to be cancelled.

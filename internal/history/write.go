@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -76,15 +77,20 @@ func (l *Log) save(tx *sql.Tx, run Run, events EventChanges, secrets secret.Valu
 	}
 	size := len(stored) + run.Size() + events.Bytes
 
+	own := run.Usage.Minus(run.ChildUsage)
+
 	var seq int64
 	err := tx.QueryRow(`INSERT INTO runs
-		(id, project, started_at, owner, agent, status, duration_ms, input_tokens, output_tokens, cost_usd, answer_bytes, bytes, details)
-		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
+		(id, project, started_at, owner, agent, status, duration_ms, input_tokens, output_tokens, cost_usd, answer_bytes, bytes, details,
+			session, spender, own_tokens, own_usd)
+		VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)
 		ON CONFLICT (id) DO UPDATE SET
-		(status, duration_ms, input_tokens, output_tokens, cost_usd, answer_bytes, bytes, details) = (?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
+		(status, duration_ms, input_tokens, output_tokens, cost_usd, answer_bytes, bytes, details, session, spender, own_tokens, own_usd) =
+			(?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)
 		RETURNING seq`,
 		run.ID, l.project, run.Started.UnixMilli(), l.self(), run.Agent, run.Status, run.Duration.Milliseconds(),
-		run.Usage.InputTokens, run.Usage.OutputTokens, run.Usage.CostUSD, run.Size(), size, stored).Scan(&seq)
+		run.Usage.InputTokens, run.Usage.OutputTokens, run.Usage.CostUSD, run.Size(), size, stored,
+		run.Session, cmp.Or(run.AnsweredBy, run.Agent), own.Tokens(), own.CostUSD).Scan(&seq)
 	if err != nil {
 		return err
 	}

@@ -100,7 +100,7 @@ func (s *Server) mayApply(req *mcp.CallToolRequest, l changes.Landing) (*mcp.Cal
 
 func (s *Server) listChanges(ctx context.Context) (*mcp.CallToolResult, error) {
 	const maxListed = 40
-	all, err := s.opts.Runs.Changes.List(ctx)
+	all, err := s.opts.Runs.Changes.List(ctx, maxListed+1)
 	if err != nil {
 		return nil, err
 	}
@@ -114,8 +114,8 @@ func (s *Server) listChanges(ctx context.Context) (*mcp.CallToolResult, error) {
 	for _, c := range listed {
 		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s %s (%s, %s): %s %s", c.RunID, c.Agent, c.What(), c.State, c.Paths(), c.Worktree)))
 	}
-	if more := len(all) - len(listed); more > 0 {
-		lines = append(lines, fmt.Sprintf("%d older ones are not listed.", more))
+	if len(listed) < len(all) {
+		lines = append(lines, "Older ones are not listed.")
 	}
 	return reply(cmp.Or(strings.Join(lines, "\n"), "No run has changed files in this project."), struct {
 		Changes []render.Change `json:"changes"`

@@ -58,11 +58,9 @@ func Verification(v agent.Verification) string {
 			lines = append(lines, "Passed: "+check.Command)
 			continue
 		}
-		before := ""
-		if check.FailedBefore != nil && *check.FailedBefore {
-			before = " (it already failed before the agent began)"
-		} else if check.FailedBefore != nil {
-			before = " (it passed before the agent began)"
+		before := Before(check)
+		if before != "" {
+			before = " (" + before + ")"
 		}
 		lines = append(lines, strings.TrimSpace(fmt.Sprintf("Did not pass: %s%s\n%s", check.Command, before, check.Output)))
 	}
@@ -73,6 +71,17 @@ func Verification(v agent.Verification) string {
 		}
 	}
 	return strings.Join(lines, "\n")
+}
+
+// Before says how a check that failed fares without the agent's change, or returns "" if that is not known.
+func Before(check agent.Check) string {
+	switch {
+	case check.FailedBefore == nil:
+		return ""
+	case *check.FailedBefore:
+		return "it already failed before the agent began"
+	}
+	return "it passed before the agent began"
 }
 
 // MergedAnswers returns the answers that a team's synthesizer was given, or "" if it had none.

@@ -140,7 +140,7 @@ func (c call) capped(a *registry.Agent, next agent.Asker) agent.Asker {
 		next = priced{priceOf: func(model string) (config.Price, bool) { return a.Price(cfg.Prices, model) }, next: next}
 	}
 	if cfg.Limits.Daily != (config.Budget{}) {
-		next = daily{cap: cfg.Limits.Daily, spend: c.history.Spend, next: next}
+		next = daily{cap: cfg.Limits.Daily, spend: c.History.Spend, next: next}
 	}
 	if c.meter != nil {
 		next = metered{meter: c.meter, next: next}

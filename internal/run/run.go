@@ -61,11 +61,12 @@ type Options struct {
 type Runner struct {
 	// Jobs follows, reads and cancels the calls.
 	Jobs *job.Queue
+	// History holds the record of the runs of every server.
+	History *history.Log
 	// Changes reads, undoes and lands what they changed.
 	Changes *changes.Log
 
 	opts     Options
-	history  *history.Log
 	sessions *session.Store
 	launcher *launch.Launcher
 	pool     *launch.Pool
@@ -83,7 +84,7 @@ func New(opts Options) *Runner {
 	return &Runner{
 		Jobs:     job.NewQueue(log, limits.Concurrency, opts.Log),
 		Changes:  changes.New(opts.State, opts.Runner, opts.StateDir, opts.Root),
-		history:  log,
+		History:  log,
 		opts:     opts,
 		sessions: session.New(opts.State, opts.Root),
 		launcher: launcher,
