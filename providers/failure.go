@@ -231,6 +231,9 @@ func (r *Recording) signInAdvice() string {
 	const passOn = `name it under "env" in the client's settings for this server (for Codex, under env_vars)`
 	p := r.turn.provider
 	advice := "It is not signed in: " + cmp.Or(p.profile.SignIn, "run it in a terminal and sign in, or check its API key") + "."
+	if r.host.Remedy != nil {
+		advice += ` If it keeps its login in the system's keyring, the sandbox may have closed that: give it a key, or set "sandbox": false.`
+	}
 	for _, key := range p.profile.Keys {
 		_, ownSetting := p.entry.Env[key]
 		if value, _ := r.host.lookupEnv(key); value != "" || ownSetting {

@@ -135,6 +135,12 @@ func (d *draft) openState(machine sandbox.Machine) {
 	}
 	f.Makes = slices.Concat(f.Makes, own, d.host.expandAll(s.Makes))
 	f.Write = append(f.Write, own...)
+	// The session bus leads out of the sandbox, but only a command could use it for that.
+	if s.Keyring && !d.rights.Grants("Bash") {
+		address, _ := d.host.lookupEnv("DBUS_SESSION_BUS_ADDRESS")
+		socket, _, _ := strings.Cut(strings.TrimPrefix(address, "unix:path="), ",")
+		f.Write = append(f.Write, d.host.expandAll([]string{socket, "${XDG_RUNTIME_DIR}/bus"})...)
+	}
 	if machine.Seatbelt {
 		f.Write = append(f.Write, d.host.expandAll(s.OnMacOS)...)
 	}

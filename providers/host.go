@@ -27,6 +27,7 @@ type Host struct {
 	// Sandbox says what the machine can hold. Without it a plan has no fence, and looks for no secret file.
 	Sandbox func() sandbox.Machine
 	// Remedy returns the key that would allow what the sandbox refused a tool, by what that printed, or "".
+	// It is nil for a process that runs outside the sandbox.
 	Remedy func(output string) string
 	// Port is a free one on loopback, and Password a new one, for a linked CLI that serves HTTP too.
 	Port     int

@@ -161,6 +161,8 @@ type state struct {
 	Shared, Private, Logins, Beside []string
 	// Settings names what in Folder, or below Writes, can run a program, for where no stand-in is needed.
 	Settings []string
+	// Keyring reports that it keeps a key in the desktop's keyring where there is one.
+	Keyring bool
 	// OnMacOS holds what else it writes there.
 	OnMacOS []string
 	// TempVariable names its temporary folder, if it ignores TMPDIR.

@@ -19,6 +19,7 @@ type Confined struct {
 	// CleanUp is called once the command has ended.
 	CleanUp func()
 	// Remedy returns the key that would allow what the sandbox refused, by what was printed, or "".
+	// It is nil outside the sandbox.
 	Remedy func(output string) string
 
 	// holds reports whether the sandbox is still as tight as when the command was made.
@@ -26,7 +27,7 @@ type Confined struct {
 }
 
 func unconfined(command proc.Command, cleanUp func()) Confined {
-	return Confined{Command: command, CleanUp: cleanUp, Remedy: func(string) string { return "" }, holds: func() bool { return true }}
+	return Confined{Command: command, CleanUp: cleanUp, holds: func() bool { return true }}
 }
 
 // Confine returns command inside a sandbox that holds rights in the folder dir. The error is

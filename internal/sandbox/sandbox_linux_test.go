@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -230,6 +231,8 @@ func TestWithoutTheNetworkNoSocketLeadsOut(t *testing.T) {
 		if w.machine.Landlock >= landlockSockets {
 			w.cannot(r, outside, abstract)
 		}
+		r.Write = []string{filepath.Join(w.home, "outside")}
+		w.can(r, outside)
 		if _, err := udp.WriteTo([]byte("last"), udp.LocalAddr()); err != nil {
 			t.Fatal(err)
 		}
@@ -257,5 +260,29 @@ func TestTheSeatbeltProfileTakesPathsAsParameters(t *testing.T) {
 	closed := strings.Index(profile, "(deny file-read-data file-write* (subpath <"+w.dir+"/.env>))")
 	if opened < 0 || closed < opened || !strings.Contains(profile, "(deny network*)") || strings.Contains(args[len(args)-1], w.home) {
 		t.Errorf("the profile is:\n%s", profile)
+	}
+}
+
+// Root takes other ways than an ordinary user does, so as root the tests run a second time as nobody.
+func TestAsAnOrdinaryUser(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("the other tests already run as one")
+	}
+	const nobody = 65534
+	// The build's own folder is closed to other users.
+	dir := newWorld(t, Machine{}).home
+	program, err := os.ReadFile(self)
+	cmd := exec.Command(filepath.Join(dir, "tests"), "-test.run=^TestA(Reader|Writer|Worktree)|^TestWithout")
+	cmd.Dir, cmd.Env = dir, []string{}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	if err := errors.Join(err, os.Chmod(filepath.Dir(dir), 0o755), os.WriteFile(cmd.Path, program, 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	output, err := cmd.CombinedOutput()
+	if errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.EPERM) {
+		t.Skip("this root cannot become another user")
+	}
+	if err != nil {
+		t.Fatalf("%v\n%s", err, output)
 	}
 }

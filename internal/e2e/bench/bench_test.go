@@ -33,7 +33,7 @@ func TestBench(t *testing.T) {
 		all = append(all, measurement{cli.name, cli.measure})
 	}
 	all = append(all,
-		measurement{"launch", measureLaunch}, measurement{"call", measureCall}, measurement{"changes", measureChanges}, measurement{"pages", measurePages},
+		measurement{"launch", measureLaunch}, measurement{"call", measureCall}, measurement{"sandbox", measureSandbox}, measurement{"changes", measureChanges}, measurement{"pages", measurePages},
 		measurement{"personas", measurePersonas}, measurement{"tools", measureFixedTools})
 
 	var names []string

@@ -4,6 +4,7 @@ package bench_test
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -45,4 +46,29 @@ func measureCall(t *testing.T, r *report) {
 	})
 	r.note("Memory of the server after those calls", "%.1f MB (%s: %.1f MB)", megabytes(t, ourServer.PID), baselineName, megabytes(t, otherServer.PID))
 	r.note("Memory of the reaper", "%.1f MB", megabytes(t, harness.Descendants(t, ourServer.PID)...))
+}
+
+// measureSandbox times the same instant CLI in the sandbox and outside it, in a project with a secret file.
+func measureSandbox(t *testing.T, r *report) {
+	const limit = 10 // ms
+	p := newProject(t)
+	p.Fake("claude", fakecli.Behaviour{StreamJSON: true, Stdout: "At once.", Unrecorded: true})
+	p.WriteFile(".env", "KEY=value\n")
+	p.WriteFile(filepath.Join(p.Home, ".ssh/id_rsa"), "key\n")
+	p.Config(`{"tools": [
+		{"command": "claude", "alias": "inside", "warm": false, "sandbox": true},
+		{"command": "claude", "alias": "outside", "warm": false}]}`)
+	s := p.Serve()
+
+	var inside, outside samples
+	for range callSamples {
+		for name, taken := range map[string]*samples{"inside": &inside, "outside": &outside} {
+			var answer string
+			taken.time(func() { answer = s.Ask(name, "Hello.").Text })
+			harness.Contains(t, answer, "At once.")
+			time.Sleep(5 * time.Millisecond)
+		}
+	}
+	added := inside.median() - outside.median()
+	r.note("Time that the sandbox adds to a cold call", "%.1f ms, to %.1f ms (under %d ms: %s)", added, outside.median(), limit, verdict(added < limit))
 }

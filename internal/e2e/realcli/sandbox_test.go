@@ -5,6 +5,7 @@ package realcli_test
 import (
 	"fmt"
 	"maps"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -16,8 +17,10 @@ import (
 
 // eachMachine runs test for each CLI, cold, on this machine and on the older ones that it can stand in for.
 func eachMachine(t *testing.T, clis []cli, test func(*testing.T, *rig)) {
+	const ordinaryUser = "ordinary-user"
 	machines := map[string]map[string]string{
 		"here":       {},
+		ordinaryUser: {},
 		"landlock-1": {"AGENT_FACTORY_LANDLOCK": "1"},
 		"landlock-2": {"AGENT_FACTORY_LANDLOCK": "2", "AGENT_FACTORY_NAMESPACES": "0"},
 		"landlock-4": {"AGENT_FACTORY_LANDLOCK": "4", "AGENT_FACTORY_NAMESPACES": "0"},
@@ -27,10 +30,22 @@ func eachMachine(t *testing.T, clis []cli, test func(*testing.T, *rig)) {
 			t.Run(c.name+"/"+name, func(t *testing.T) {
 				r := newRig(t, c, false)
 				maps.Copy(r.Env, env)
+				if name == ordinaryUser {
+					r.dropRoot()
+				}
 				test(t, r)
 			})
 		}
 	}
+}
+
+// dropRoot starts the product as a user without privileges, who still owns the test's files.
+func (r *rig) dropRoot() {
+	unshare, err := exec.LookPath("unshare")
+	if os.Geteuid() != 0 || err != nil {
+		r.t.Skip("it takes root and unshare to become another user")
+	}
+	r.Program = []string{unshare, "--map-user=1000", "--map-group=1000", harness.Binary(r.t)}
 }
 
 func (r *rig) inHome(name string) string { return filepath.Join(r.Home, name) }
