@@ -110,7 +110,12 @@ func (d *draft) openState(machine sandbox.Machine) {
 	s, f := d.profile.State, &d.Fence
 	f.TempVariable, f.Seeds = s.TempVariable, d.seeds()
 	f.Read = append(f.Read, d.host.expandAll(s.Reads)...)
-	own, folder := d.host.expandAll(s.Writes), d.host.expand(s.Folder)
+	if f.Level != agent.Full {
+		for name, value := range s.Env {
+			d.Env[name] = strings.ReplaceAll(value, "{scratch}", d.workFolder())
+		}
+	}
+	own, folder := append(d.host.expandAll(s.Writes), d.workFolder()), d.host.expand(s.Folder)
 	switch {
 	case folder == "":
 	case machine.Seatbelt || f.Nested: // these can keep the settings in a folder that is open
@@ -144,6 +149,15 @@ func (d *draft) openState(machine sandbox.Machine) {
 	if machine.Seatbelt {
 		f.Write = append(f.Write, d.host.expandAll(s.OnMacOS)...)
 	}
+}
+
+// workFolder returns the folder for what the CLI writes and nobody needs later. In the sandbox that is
+// not the scratch folder itself, whose files hold its restrictions.
+func (d *draft) workFolder() string {
+	if !d.Fence.Sandboxed {
+		return d.host.Scratch
+	}
+	return filepath.Join(d.host.Scratch, "work")
 }
 
 // seeds returns the files that the CLI expects.

@@ -1,7 +1,9 @@
 package providers
 
 import (
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
@@ -21,5 +23,26 @@ func TestTheKeyringIsOpenOnlyToACLIWithoutAShell(t *testing.T) {
 		if err != nil || slices.Contains(plan.Fence.Write, "/nowhere/bus") != open {
 			t.Errorf("%s may write %q: %v", access, plan.Fence.Write, err)
 		}
+	}
+}
+
+func TestAiderCanWriteItsHistoryAndLeavesGitAlone(t *testing.T) {
+	host := HostOf([]string{"HOME=" + t.TempDir()})
+	host.Scratch, host.Sandbox = t.TempDir(), func() sandbox.Machine { return sandbox.Machine{Landlock: 9} }
+
+	plan, err := planOf(bind(t, "aider", entry{}, Setting{}), request{Prompt: "Hello.", Dir: t.TempDir()}, host)
+	if err != nil {
+		t.Fatal(err)
+	}
+
+	history := plan.Args[slices.Index(plan.Args, "--chat-history-file")+1]
+	if !slices.Contains(plan.Fence.Write, filepath.Dir(history)) {
+		t.Errorf("%s is not in %q", history, plan.Fence.Write)
+	}
+	if !strings.Contains(plan.Env["GIT_CONFIG_PARAMETERS"], "user.email") {
+		t.Error("it would write a name into .git/config, and fail")
+	}
+	if filepath.Dir(plan.Env["GIT_INDEX_FILE"]) != filepath.Dir(history) {
+		t.Error("it would add a new file to the user's index, and fail")
 	}
 }

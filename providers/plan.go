@@ -105,7 +105,7 @@ func (t *Turn) profileFlags() []string {
 
 func (d *draft) fromProfile(linked bool) error {
 	d.values["name"] = cmp.Or(d.entry.Alias, d.name)
-	d.values["scratch"] = d.host.Scratch
+	d.values["scratch"] = d.workFolder()
 	d.values["session"] = d.turn.session
 	maps.Copy(d.Env, d.profile.Env)
 	if d.req.FailFast {
