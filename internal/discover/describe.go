@@ -3,6 +3,7 @@ package discover
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"os"
 	"slices"
 	"sync"
@@ -33,7 +34,7 @@ func (pr *Prober) Describe(ctx context.Context, p Program, env []string, sub ...
 		first = newPage("")
 	}
 	whole, err := pr.ask(ctx, descriptionQuestion(p, sub, first), func(ctx context.Context) (*page, error) {
-		help := pr.readFurther(ctx, p, env, sub, first)
+		help, partial := pr.readFurther(ctx, p, env, sub, first)
 		switch {
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
@@ -41,7 +42,9 @@ func (pr *Prober) Describe(ctx context.Context, p Program, env []string, sub ...
 			return nil, failure
 		}
 		encoded, err := json.Marshal(help)
-		return newDescription(string(encoded)), err
+		whole := newDescription(string(encoded))
+		whole.partial = partial
+		return whole, err
 	})
 	if err != nil {
 		return nil, err
@@ -87,21 +90,19 @@ func newDescription(encoded string) *page {
 }
 
 // readFurther extends the first page with what its prose names, with the pages that it leads to, and
-// then with the manual.
-func (pr *Prober) readFurther(ctx context.Context, p Program, env, sub []string, first *page) helpparse.Help {
-	help := first.help().Extend("help text", first.raw)
-	// All pointers together get the time of one page.
-	following, stop := context.WithTimeout(ctx, pr.timeout)
-	defer stop()
+// then with the manual. partial reports that one of them ran out of time, as on a busy machine.
+func (pr *Prober) readFurther(ctx context.Context, p Program, env, sub []string, first *page) (help helpparse.Help, partial bool) {
+	help = first.help().Extend("help text", first.raw)
 	var asked []string
-	for queue := first.pointers(p, sub); len(queue) > 0 && len(asked) < maxPointers; queue = queue[1:] {
+	for queue := first.pointers(p, sub); len(queue) > 0 && len(asked) < maxPointers && !partial; queue = queue[1:] {
 		next := queue[0]
 		if slices.Contains(asked, next.String()) {
 			continue
 		}
 		asked = append(asked, next.String())
-		out, err := pr.run(following, next.program, env, next.args)
+		out, err := pr.run(ctx, next.program, env, next.args)
 		if err != nil {
+			partial = errors.Is(err, errSlow)
 			continue
 		}
 		if page := out.page(); page.raw != first.raw && page.isHelp() {
@@ -109,7 +110,8 @@ func (pr *Prober) readFurther(ctx context.Context, p Program, env, sub []string,
 			queue = append(queue, page.pointers(p, sub)...)
 		}
 	}
-	if command, text := pr.manual(ctx, p, env, sub, *first.help()); text != "" {
+	command, text, err := pr.manual(ctx, p, env, sub, *first.help())
+	if text != "" {
 		help = help.Extend(command, text)
 	}
 
@@ -118,5 +120,5 @@ func (pr *Prober) readFurther(ctx context.Context, p Program, env, sub []string,
 			help.Flags[i].Description = cut.Head(flag.Description, maxRemark)
 		}
 	}
-	return help
+	return help, partial || errors.Is(err, errSlow)
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 // installed puts acme and man, as scripts that log their arguments, on a PATH of their own.
@@ -90,5 +91,22 @@ func TestADescriptionIsCachedWhole(t *testing.T) {
 	help, ok := newProber(t, cache).CachedDescription(acme.Program)
 	if !ok || flagsOf(help) != "--a --b" || help.Flags[1].Source != "man acme" {
 		t.Errorf("got %+v, %t", help, ok)
+	}
+}
+
+func TestADescriptionThatRanOutOfTimeIsNotKept(t *testing.T) {
+	cache := t.TempDir()
+	acme, env := installed(t, `--help) page a long-help;; --long-help) exec /bin/sleep 600;;`, "", "acme")
+	pr := newProber(t, cache)
+	if _, err := pr.Help(t.Context(), acme.Program, env); err != nil {
+		t.Fatal(err)
+	}
+	pr.timeout = 50 * time.Millisecond
+	help, err := pr.Describe(t.Context(), acme.Program, env)
+	if err != nil || flagsOf(help) != "--a --long-help" {
+		t.Fatalf("got %+v, %v", help, err)
+	}
+	if _, ok := newProber(t, cache).CachedDescription(acme.Program); ok {
+		t.Error("the next launch would not try again")
 	}
 }

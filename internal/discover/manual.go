@@ -16,27 +16,27 @@ var pageName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(
 
 // manual returns the installed manual page of the program or its subcommand, and the command that
 // shows it. The text is empty if there is none. known is what the program's own help has said.
-func (pr *Prober) manual(ctx context.Context, p Program, env, sub []string, known helpparse.Help) (command, text string) {
+func (pr *Prober) manual(ctx context.Context, p Program, env, sub []string, known helpparse.Help) (command, text string, err error) {
 	words := slices.Concat([]string{p.baseName()}, p.Args, sub)
 	name := strings.Join(words, "-")
 	if !pageName().MatchString(name) {
-		return "", ""
+		return "", "", nil
 	}
 	man, err := Find([]string{"man"}, p.dir, env)
 	if err != nil {
-		return "", ""
+		return "", "", err
 	}
 	// The other sections describe functions and files, some under a program's name.
 	out, err := pr.run(ctx, man, append(p.Environ(env), "MANSECT=1:8:6"), []string{name})
 	if err != nil || out.exitCode != 0 {
-		return "", ""
+		return "", "", err
 	}
 	shown := termtext.Clean(out.stdout)
 	namesSubcommand := len(words) > 1 && strings.Contains(shown, strings.Join(words, " "))
 	if !namesSubcommand && !p.isSubjectOf(shown, known) {
-		return "", ""
+		return "", "", nil
 	}
-	return "man " + name, out.stdout
+	return "man " + name, out.stdout, nil
 }
 
 // isSubjectOf tells the program's manual from that of another program with its name: the manual has

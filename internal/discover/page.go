@@ -15,6 +15,8 @@ import (
 type page struct {
 	raw  string
 	help func() *helpparse.Help
+	// partial marks a page that another attempt may complete, and that is not kept on disk.
+	partial bool
 }
 
 func newPage(raw string) *page {

@@ -184,7 +184,7 @@ func (pr *Prober) begin(ctx context.Context, q question, probe func(context.Cont
 		defer close(a.done)
 		defer cancel()
 		a.page, a.err = probe(ctx)
-		if a.err == nil {
+		if a.err == nil && !a.page.partial {
 			pr.disk.write(q, a.page.raw)
 		}
 		a.finished = time.Now()

@@ -2,6 +2,7 @@ package discover
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -19,6 +20,9 @@ const (
 	// sizeCheckInterval is how often a probe's output is measured while it runs.
 	sizeCheckInterval = 10 * time.Millisecond
 )
+
+// errSlow is wrapped by the error of a probe that ran out of time.
+var errSlow = errors.New("did not finish")
 
 // output is what one probe printed.
 type output struct {
@@ -52,7 +56,7 @@ func (pr *Prober) run(ctx context.Context, p Program, env, args []string) (outpu
 		info, err := stdout.Stat()
 		return stderr.Truncated() || (err == nil && info.Size() > maxPage)
 	}
-	ctx, stop := context.WithTimeoutCause(ctx, pr.timeout, fmt.Errorf("%s did not finish within %s", out.command, pr.timeout))
+	ctx, stop := context.WithTimeoutCause(ctx, pr.timeout, fmt.Errorf("%s %w within %s", out.command, errSlow, pr.timeout))
 	defer stop()
 	ctx, cancel := context.WithCancelCause(ctx)
 	go func() {
