@@ -169,15 +169,18 @@ func (a *Agent) warn(messages ...string) {
 
 // Summary is an agent's state, as `list --json` prints it.
 type Summary struct {
-	Name           string       `json:"name"`
-	Title          string       `json:"title"`
-	Description    string       `json:"description"`
-	Command        string       `json:"command"`
-	Access         agent.Access `json:"access"`
-	Origin         Origin       `json:"origin"`
-	Available      bool         `json:"available"`
-	AwaitsApproval bool         `json:"awaitsApproval,omitempty"`
-	Problems       []string     `json:"problems"`
+	Name        string       `json:"name"`
+	Title       string       `json:"title"`
+	Description string       `json:"description"`
+	Command     string       `json:"command"`
+	Access      agent.Access `json:"access"`
+	Origin      Origin       `json:"origin"`
+	// File is where it is defined, if in a file, and OverriddenBy the local file that sets some of its keys.
+	File           string   `json:"file,omitempty"`
+	OverriddenBy   string   `json:"overriddenBy,omitempty"`
+	Available      bool     `json:"available"`
+	AwaitsApproval bool     `json:"awaitsApproval,omitempty"`
+	Problems       []string `json:"problems"`
 	// Sandboxed reports that it always runs in the sandbox. NotHeld lists what of its access nothing holds on this machine.
 	Sandboxed bool     `json:"sandboxed,omitempty"`
 	NotHeld   []string `json:"notHeld,omitempty"`
@@ -187,6 +190,7 @@ type Summary struct {
 func (a *Agent) Summary() Summary {
 	s := Summary{
 		Name: a.Name, Title: a.Title, Description: a.Description, Command: a.Command(), Access: a.Access, Origin: a.Origin,
+		File: a.Entry.Position.File, OverriddenBy: a.Entry.OverriddenBy,
 		Available: a.Available(), AwaitsApproval: a.AwaitsApproval(), Problems: []string{},
 	}
 	s.Sandboxed = s.Available && a.Rights.Sandboxed && sandbox.Available()

@@ -121,7 +121,7 @@ func (r *Registry) approvedAtLaunch() []trust.Item {
 	for _, it := range b.sections {
 		// Limits alone need no approval. They count as approved, so that they cannot be dropped unasked.
 		onlyLimits := !it.Asks() && len(it.Terms) > 0
-		if r.opts.Trust || r.opts.ConfigPath != "" || onlyLimits {
+		if r.opts.Trust || r.opts.namesSettings(r.sources.config) || onlyLimits {
 			items = append(items, it)
 		}
 	}
@@ -136,6 +136,12 @@ func (r *Registry) approvedAtLaunch() []trust.Item {
 	return items
 }
 
+// namesSettings reports whether all the settings come from a file that the launch command names. The
+// local file is never named.
+func (o Options) namesSettings(cfg *config.Config) bool {
+	return o.ConfigPath != "" && !cfg.HasLocalSettings
+}
+
 // isPersons reports whether a file that the launch command names stays the person's own word when
 // it changes. One inside the project does not, since agents can write there.
 func (o Options) isPersons(namedFile string) bool {
@@ -146,7 +152,7 @@ func (o Options) isPersons(namedFile string) bool {
 func (b *builder) holdSections() {
 	written := b.sources.config
 	b.config = new(*written)
-	if b.opts.isPersons(b.opts.ConfigPath) {
+	if b.opts.namesSettings(written) && b.opts.isPersons(b.opts.ConfigPath) {
 		return
 	}
 	for _, s := range sections {
@@ -155,7 +161,7 @@ func (b *builder) holdSections() {
 		if missing := b.approvals.Missing(it); len(missing) > 0 {
 			s.hold(b.config, missing)
 			message := fmt.Sprintf("%q awaits approval of %s; %s", s.key, keysOf(missing), b.howToApprove())
-			b.problems = append(b.problems, warning(written.Path, message))
+			b.problems = append(b.problems, warning(it.Source, message))
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/trust"
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 )
@@ -70,10 +72,16 @@ func load(opts Options) sources {
 		if _, err := os.Stat(folder.dir); err != nil && folder.optional {
 			continue
 		}
-		entries, problems := config.LoadAgents(folder.dir, folder.base, providers.AgentFileCLI)
+		entries, problems := cfg.LoadAgents(folder.dir, folder.base, providers.AgentFileCLI)
 		s.add(definition{origin: fromAgentFile, base: folder.base, named: folder.named}, entries...)
 		s.problems = append(s.problems, problems...)
 	}
+
+	var names []string
+	for _, d := range s.definitions {
+		names = append(names, d.name)
+	}
+	s.add(definition{origin: fromConfig, base: filepath.Dir(cfg.LocalPath)}, cfg.LocalTools(opts.Root, names)...)
 
 	for _, line := range opts.CLIs {
 		command, err := CommandLine(line)
@@ -113,6 +121,25 @@ func CommandLine(line string) ([]string, error) {
 	return config.ParseCommand(line)
 }
 
+// agentFolderName is where a project keeps agent files unless it says otherwise.
+const agentFolderName = "task-agents"
+
+// FindRoot returns the nearest folder from dir up to the root of its repository that defines agents.
+// It returns dir if there is none, or no repository.
+func FindRoot(dir string) string {
+	found := ""
+	for _, folder := range paths.Ancestors(dir) {
+		defines := config.Find(folder) != "" || !missing(config.LocalPath(folder, "")) || !missing(filepath.Join(folder, agentFolderName))
+		if found == "" && defines {
+			found = folder
+		}
+		if found == dir || !missing(filepath.Join(folder, ".git")) {
+			return cmp.Or(found, dir)
+		}
+	}
+	return dir
+}
+
 func agentFolders(opts Options, cfg *config.Config) []agentFolder {
 	var folders []agentFolder
 	add := func(folder agentFolder) {
@@ -133,9 +160,9 @@ func agentFolders(opts Options, cfg *config.Config) []agentFolder {
 		add(agentFolder{dir: filepath.Clean(dir), base: opts.Root, named: true})
 	}
 	for _, dir := range cfg.AgentDirs {
-		add(agentFolder{dir: filepath.Clean(dir), base: opts.Root, named: opts.ConfigPath != ""})
+		add(agentFolder{dir: filepath.Clean(dir), base: opts.Root, named: opts.namesSettings(cfg)})
 	}
-	add(agentFolder{dir: filepath.Join(opts.Root, "task-agents"), base: opts.Root, optional: true})
+	add(agentFolder{dir: filepath.Join(opts.Root, agentFolderName), base: opts.Root, optional: true})
 	return folders
 }
 
@@ -143,7 +170,7 @@ func agentFolders(opts Options, cfg *config.Config) []agentFolder {
 func (s *sources) add(from definition, entries ...config.Entry) {
 	for _, entry := range entries {
 		for _, d := range define(from.origin, entry) {
-			d.base, d.named = from.base, from.named
+			d.base, d.named = from.base, from.named && entry.OverriddenBy == ""
 			s.definitions = append(s.definitions, d)
 		}
 	}
@@ -168,18 +195,17 @@ func define(origin Origin, entry config.Entry) []definition {
 
 // protected returns the files and folders that decide what agents may do.
 func (s sources) protected(opts Options) []string {
-	paths := config.Candidates(opts.Root)
-	if s.config.Path != "" {
-		paths = append(paths, s.config.Path)
-	}
+	files := config.Candidates(opts.Root)
+	files = append(files, s.config.Path, config.LocalPath(opts.Root, ""), config.LocalPath(opts.Root, opts.ConfigPath))
+	files = slices.DeleteFunc(files, func(path string) bool { return path == "" })
 	for _, folder := range s.folders {
-		paths = append(paths, folder.dir)
+		files = append(files, folder.dir)
 	}
 	for _, d := range s.definitions {
 		if d.entry.MCPConfig != "" {
-			paths = append(paths, d.entry.MCPConfig)
+			files = append(files, d.entry.MCPConfig)
 		}
 	}
-	slices.Sort(paths)
-	return slices.Compact(paths)
+	slices.Sort(files)
+	return slices.Compact(files)
 }

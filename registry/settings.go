@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/trust"
@@ -32,7 +33,11 @@ var sections = []section{
 func (s section) item(root string, written *config.Config) trust.Item {
 	t := &terms{root: root}
 	s.state(t, written)
-	return trust.Item{Subject: s.key, Source: written.Path, Terms: t.list, KeepsLimits: true}
+	source := written.Path
+	if written.HasLocalSettings {
+		source = strings.TrimPrefix(source+" and "+written.LocalPath, " and ")
+	}
+	return trust.Item{Subject: s.key, Source: source, Terms: t.list, KeepsLimits: true}
 }
 
 func stateSecurity(t *terms, written *config.Config) {

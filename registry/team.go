@@ -32,6 +32,7 @@ func (t *Team) Unavailable() error {
 func (t *Team) Summary() Summary {
 	s := Summary{Name: t.Name, Title: t.Alias, Description: t.Description, Command: "team of " + strings.Join(t.Agents, ", "), Problems: []string{}}
 	s.Access, s.Origin, s.Available = agent.ReadOnly, fromConfig, t.Unavailable() == nil
+	s.File = t.Position.File
 	for _, a := range t.Members {
 		if a.Access.Exceeds(s.Access) {
 			s.Access = a.Access

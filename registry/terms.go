@@ -52,6 +52,7 @@ func method(state func(*entryTerms)) rule { return func(t *entryTerms, _ reflect
 
 // entryRules holds the rule of each field of a [config.Entry]. A field that is not listed is exact.
 var entryRules = map[string]rule{
+	"OverriddenBy":  harmless,
 	"Problems":      harmless,
 	"Alias":         harmless,
 	"Tool":          harmless,
@@ -148,7 +149,11 @@ func (b *builder) itemOf(d definition) trust.Item {
 		blocksFlags: len(b.config.Security.DangerousFlags) > 0,
 	}
 	t.apply(entryRules)
-	return trust.Item{Subject: "agent " + nameKey(d.name), Source: d.entry.Position.String(), Terms: t.list}
+	source := d.entry.Position.String()
+	if d.entry.OverriddenBy != "" {
+		source += " and " + d.entry.OverriddenBy
+	}
+	return trust.Item{Subject: "agent " + nameKey(d.name), Source: source, Terms: t.list}
 }
 
 func (t *entryTerms) apply(rules map[string]rule) {

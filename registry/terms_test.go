@@ -32,7 +32,7 @@ func TestAnEntryFieldWithoutARuleNeedsApproval(t *testing.T) {
 
 func TestEverySettingIsJudged(t *testing.T) {
 	judged := map[reflect.Type][]string{
-		reflect.TypeFor[config.Config]():    {"Path", "Problems", "Tools", "AgentDirs", "Security", "Limits", "Knowledge", "Teams", "Prices"},
+		reflect.TypeFor[config.Config]():    {"Path", "LocalPath", "HasLocalSettings", "local", "Problems", "Tools", "AgentDirs", "Security", "Limits", "Knowledge", "Teams", "Prices"},
 		reflect.TypeFor[config.Security]():  {"AllowedCommands", "DangerousFlags"},
 		reflect.TypeFor[config.Limits]():    {"Concurrency", "Wait", "Warm", "Depth", "Daily"},
 		reflect.TypeFor[config.Knowledge](): {"Sources", "CacheTTL", "Embeddings", "Qdrant"},

@@ -1,14 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"log"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,15 +64,7 @@ func newApp(g globals) (*app, error) {
 	}
 	a.env = os.Environ()
 
-	dir, err := filepath.Abs(cmp.Or(g.Dir, os.Getenv("CLAUDE_PROJECT_DIR"), "."))
-	if err == nil {
-		a.root, err = filepath.EvalSymlinks(dir)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("project root: %w; name one with --dir", err)
-	}
-	a.noProject = g.Dir == "" && (filepath.Dir(a.root) == a.root || isHome(a.root))
-
+	var err error
 	a.stateDir, err = store.StateDir()
 	if err != nil {
 		return nil, err
@@ -84,14 +73,6 @@ func newApp(g globals) (*app, error) {
 	a.prober = discover.NewProber(a.runner, store.CacheDir())
 	a.closers = []func(){func() { _ = a.state.Close() }, a.runner.Close}
 	return a, nil
-}
-
-func isHome(dir string) bool {
-	home, err := os.UserHomeDir()
-	if err == nil {
-		home, err = filepath.EvalSymlinks(home)
-	}
-	return err == nil && home == dir
 }
 
 func (a *app) close() {

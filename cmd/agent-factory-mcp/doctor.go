@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -200,12 +199,11 @@ func checkState(ctx context.Context, app *app) []finding {
 
 // checkClients looks at whether the entries that clients have for this server can start it.
 func checkClients(app *app) []finding {
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return nil
-	}
 	var findings []finding
-	for _, entry := range clients.Installed(clients.Options{Root: app.root, Home: home, Getenv: os.Getenv}) {
+	for _, entry := range clients.Installed(app.clientOptions()) {
+		for _, obstacle := range entry.Obstacles {
+			findings = append(findings, finding{doubtful, obstacle})
+		}
 		subject := entry.Client + ": " + entry.Path
 		if err := entry.Check(app.root, app.env); err != nil {
 			findings = append(findings, finding{broken, fmt.Sprintf("%s: %v", subject, err)})

@@ -12,6 +12,7 @@ import (
 	agentfactory "github.com/agent-factory-mcp/agent-factory-mcp"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/trust"
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 )
@@ -55,6 +56,9 @@ func (initCmd) Run(app *app) error {
 	if err := writeStarterConfig(app, installed); err != nil {
 		return err
 	}
+	if err := ignoreLocalFile(app); err != nil {
+		return err
+	}
 	fmt.Fprint(app.stdout, `
 Next:
   agent-factory-mcp ask reviewer "Review README.md"   try an agent
@@ -90,6 +94,28 @@ func writeStarterConfig(app *app, installed []string) error {
 		return err
 	}
 	return app.approveProject(func(it trust.Item) bool { return strings.HasPrefix(it.Source, candidates[0]+":") })
+}
+
+// ignoreLocalFile keeps one person's overrides out of the repository.
+func ignoreLocalFile(app *app) error {
+	const maxSize = 16 << 20
+	path := filepath.Join(app.root, ".gitignore")
+	return textfile.Edit(path, maxSize, 0o644, func(text string) (string, error) {
+		for line := range strings.Lines(text) {
+			if strings.TrimLeft(strings.TrimSpace(line), "/") == config.LocalFile {
+				return text, nil
+			}
+		}
+		lineEnd := "\n"
+		if strings.Contains(text, "\r\n") {
+			lineEnd = "\r\n"
+		}
+		if text != "" && !strings.HasSuffix(text, "\n") {
+			text += lineEnd
+		}
+		fmt.Fprintf(app.stdout, "Added %s, which is for your own overrides, to %s.\n", config.LocalFile, path)
+		return text + config.LocalFile + lineEnd, nil
+	})
 }
 
 // create writes a file unless it exists, and says which it did.

@@ -1,19 +1,22 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/clients"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/trust"
 )
 
 type installCmd struct {
-	Client string   `arg:"" help:"One of ${clients}."`
-	CLIs   []string `arg:"" optional:"" name:"cli" sep:"none" help:"Programs to serve beside the project's agents."`
-	User   bool     `help:"Write the user's config in place of the project's."`
-	Print  bool     `help:"Show the entry, and change nothing."`
+	Client   string   `arg:"" help:"One of ${clients}."`
+	CLIs     []string `arg:"" optional:"" name:"cli" sep:"none" help:"Programs to serve beside the project's agents."`
+	User     bool     `help:"Write the user's config in place of the project's."`
+	Portable bool     `help:"Write an entry with no path of this machine in it, for a team to commit."`
+	Print    bool     `help:"Show the entry, and change nothing."`
 }
 
 func (c *installCmd) Run(app *app) error {
@@ -21,13 +24,12 @@ func (c *installCmd) Run(app *app) error {
 	if err != nil {
 		return err
 	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return err
+	opts := app.clientOptions()
+	if opts.Home == "" {
+		return errors.New("the home folder is not known; set HOME")
 	}
-	change, err := clients.Plan(c.Client, clients.Options{
-		Root: app.root, Home: home, Executable: executable, CLIs: append(app.serverFlags(), c.CLIs...), User: c.User, Getenv: os.Getenv,
-	})
+	opts.Executable, opts.CLIs, opts.User, opts.Portable = executable, append(app.serverFlags(), c.CLIs...), c.User, c.Portable
+	change, err := clients.Plan(c.Client, opts)
 	if err != nil {
 		return err
 	}
@@ -49,7 +51,16 @@ func (c *installCmd) Run(app *app) error {
 	for _, note := range change.Notes {
 		fmt.Fprintln(app.stdout, note)
 	}
+	if _, err := discover.Find([]string{clients.Program}, app.root, app.env); c.Portable && err != nil {
+		fmt.Fprintf(app.stdout, "The entry runs %s from PATH, where it is not yet; everyone who uses the entry needs it there.\n", clients.Program)
+	}
 	return app.approveProject(func(trust.Item) bool { return true })
+}
+
+// clientOptions says where the clients' settings are.
+func (a *app) clientOptions() clients.Options {
+	home, _ := os.UserHomeDir() // without one, only a project's settings are found
+	return clients.Options{Root: a.root, Home: home, Getenv: os.Getenv}
 }
 
 // serverFlags returns the flags of this command that the installed server should be started with.

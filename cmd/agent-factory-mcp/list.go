@@ -1,8 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
 )
 
 type listCmd struct {
@@ -37,7 +42,7 @@ func (c *listCmd) Run(ctx context.Context, app *app) error {
 		case !s.Available:
 			state = "unavailable"
 		}
-		rows = append(rows, []string{s.Name, shorten(s.Command, 24), string(s.Access), string(s.Origin), state, shorten(s.Description, 56)})
+		rows = append(rows, []string{s.Name, shorten(s.Command, 24), string(s.Access), app.origin(s), state, shorten(s.Description, 56)})
 		for _, problem := range s.Problems {
 			problems = append(problems, s.Name+": "+problem)
 		}
@@ -53,4 +58,18 @@ func (c *listCmd) Run(ctx context.Context, app *app) error {
 		fmt.Fprintln(app.stdout, "  "+forReader(app.stdout, problem))
 	}
 	return nil
+}
+
+// origin names the files that an agent comes from, or else how it was defined.
+func (a *app) origin(s registry.Summary) string {
+	var files []string
+	for _, file := range []string{s.File, s.OverriddenBy} {
+		if below, err := filepath.Rel(a.root, file); err == nil && filepath.IsLocal(below) {
+			file = below
+		}
+		if file != "" {
+			files = append(files, file)
+		}
+	}
+	return cmp.Or(strings.Join(files, " + "), string(s.Origin))
 }

@@ -50,7 +50,7 @@ Exit codes: 0 success, 1 failure, 2 wrong usage, 130 interrupted.`
 
 // globals are the flags of every command.
 type globals struct {
-	Dir           string           `help:"Project root (default: CLAUDE_PROJECT_DIR, else the working directory)." type:"existingdir" placeholder:"DIR"`
+	Dir           string           `help:"Project root (default: CLAUDE_PROJECT_DIR, else the working directory, or the project above it)." placeholder:"DIR"`
 	Config        string           `help:"Config file (default: ai-tools.json in the project root)." type:"path" placeholder:"FILE"`
 	Agents        []string         `help:"Folder of markdown agent files; may be repeated." type:"path" sep:"none" placeholder:"DIR"`
 	Access        *string          `help:"Access of agents that set none: read-only, edit or full." enum:"read-only,edit,full" placeholder:"LEVEL"`
@@ -109,7 +109,10 @@ func execute(args []string) int {
 	app, err := newApp(cli.globals)
 	if err == nil {
 		command.BindTo(ctx, (*context.Context)(nil))
-		err = command.Run(app)
+		err = app.findRoot(ctx, command.Selected().Target.Addr().Interface())
+		if err == nil {
+			err = command.Run(app)
+		}
 		app.close()
 	}
 	switch {

@@ -14,8 +14,9 @@ import (
 )
 
 type serveCmd struct {
-	CLIs []string `arg:"" optional:"" name:"cli" sep:"none" help:"Programs to serve beside the project's agents. With none, no config and no agent files, the agent CLIs that are installed."`
-	HTTP string   `name:"http" placeholder:"ADDR" help:"Serve streamable HTTP at /mcp on this port, or HOST:PORT, in place of stdio. Clients send AGENT_FACTORY_TOKEN as a bearer token."`
+	CLIs      []string `arg:"" optional:"" name:"cli" sep:"none" help:"Programs to serve beside the project's agents. With none, no config and no agent files, the agent CLIs that are installed."`
+	HTTP      string   `name:"http" placeholder:"ADDR" help:"Serve streamable HTTP at /mcp on this port, or HOST:PORT, in place of stdio. Clients send AGENT_FACTORY_TOKEN as a bearer token."`
+	AllowHost []string `placeholder:"HOST" help:"Public name under which a proxy forwards to --http; may be repeated."`
 }
 
 func (c *serveCmd) Run(ctx context.Context, app *app) error {
@@ -23,7 +24,7 @@ func (c *serveCmd) Run(ctx context.Context, app *app) error {
 	agents.ProbeAll()
 	kb := app.knowledgeOf(agents)
 	runs := app.runs(agents, kb, true)
-	server := mcpserver.New(mcpserver.Options{Version: buildVersion(), Registry: agents, Runs: runs, Knowledge: kb.current, Log: slog.Default()})
+	server := mcpserver.New(mcpserver.Options{Version: buildVersion(), Registry: agents, Runs: runs, Knowledge: kb.current, Clients: app.clientOptions(), Log: slog.Default()})
 
 	ctx, stop := context.WithCancel(ctx)
 	var background sync.WaitGroup
@@ -69,5 +70,5 @@ func (c *serveCmd) serveHTTP(ctx context.Context, app *app, server *mcpserver.Se
 		fmt.Fprintf(app.stderr, "%s is not set, so this run's bearer token is %s\n", tokenVariable, token)
 	}
 	fmt.Fprintf(app.stderr, "Serving MCP at http://%s%s\n", listener.Addr(), mcpserver.HTTPPath)
-	return server.ServeStreamable(ctx, listener, token)
+	return server.ServeStreamable(ctx, listener, token, c.AllowHost)
 }

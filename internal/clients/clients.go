@@ -6,19 +6,27 @@
 package clients
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/suggest"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
 
 const (
 	serverName = "agent-factory"
+	// Program is this program's name on PATH.
+	Program = "agent-factory-mcp"
+	// WorkspaceFolder is the variable in which some clients give the project's folder.
+	WorkspaceFolder = "${workspaceFolder}"
 	// maxSettingsSize is generous because one client keeps its history in its settings.
 	maxSettingsSize = 128 << 20
 )
@@ -30,8 +38,10 @@ type Options struct {
 	// CLIs are the server's launch arguments.
 	CLIs []string
 	// User selects the user's settings over the project's.
-	User   bool
-	Getenv func(string) string
+	User bool
+	// Portable asks for an entry with no path of this machine in it.
+	Portable bool
+	Getenv   func(string) string
 }
 
 // Change is a planned edit of one client's settings.
@@ -69,6 +79,9 @@ func plan(name string, m machine) (Change, error) {
 		return Change{}, fmt.Errorf("unknown client %q (known: %s)%s", name, strings.Join(Names(), ", "), suggest.DidYouMean(name, Names()))
 	}
 	c := known()[i]
+	if m.Portable && (m.User || c.projectFile == "") {
+		return Change{}, errors.New("--portable is for a project's settings, which a team commits; leave it out for your own")
+	}
 	place := c.locate(m)
 	change := Change{Path: place.path, perm: place.perm, program: stableProgram(m), Notes: []string{place.note}}
 	change.NamesRoot = c.projectFile == "" || !m.User
@@ -76,7 +89,11 @@ func plan(name string, m machine) (Change, error) {
 	if place.dir != "" {
 		e.args = append(e.args, "--dir", place.dir)
 	}
-	e.args = append(e.args, m.CLIs...)
+	arguments, err := m.arguments(place)
+	if err != nil {
+		return Change{}, err
+	}
+	e.args = append(e.args, arguments...)
 	change.merge = func(text string) (string, error) {
 		merged, err := c.format.merge(text, e)
 		if err != nil {
@@ -85,7 +102,6 @@ func plan(name string, m machine) (Change, error) {
 		return merged, nil
 	}
 
-	var err error
 	change.Snippet, err = c.format.merge("", e)
 	if err != nil {
 		return Change{}, err
@@ -106,7 +122,8 @@ func plan(name string, m machine) (Change, error) {
 		change.Notes = append(change.Notes, fmt.Sprintf(
 			"This program runs from a temporary folder, so the entry uses a copy at %s. Run install again to update it.", e.command))
 	}
-	change.Notes = slices.DeleteFunc(append(change.Notes, c.restart, c.keys), func(note string) bool { return note == "" })
+	change.Notes = slices.DeleteFunc(append(change.Notes, c.restart, c.keys, c.approval), func(note string) bool { return note == "" })
+	change.Notes = append(change.Notes, c.obstacles(m)...)
 	return change, nil
 }
 
@@ -122,6 +139,24 @@ func (c Change) Apply() error {
 type entry struct {
 	command string
 	args    []string
+	// timeout is how long the client waits for a call, or zero. Only entries that were read have one.
+	timeout time.Duration
+}
+
+// arguments returns the server's launch arguments. For a portable entry, paths start from the project.
+func (m machine) arguments(place location) ([]string, error) {
+	arguments := slices.Clone(m.CLIs)
+	for i, argument := range arguments {
+		if !m.Portable || !filepath.IsAbs(argument) {
+			continue
+		}
+		below, err := filepath.Rel(m.Root, paths.Resolve(argument))
+		if err != nil || !filepath.IsLocal(below) {
+			return nil, fmt.Errorf("%s is outside the project, so a portable entry cannot name it", argument)
+		}
+		arguments[i] = cmp.Or(place.dir, ".") + "/" + filepath.ToSlash(below)
+	}
+	return arguments, nil
 }
 
 // format is the syntax of a client's settings file.

@@ -19,6 +19,9 @@ type Installation struct {
 	// Path is the settings file.
 	Path string
 
+	// Obstacles names the settings that keep the client from loading it.
+	Obstacles []string
+
 	entry entry
 	// rewrite is the command that would write the entry anew, or empty if a person named it.
 	rewrite string
@@ -29,12 +32,22 @@ type Installation struct {
 func Installed(o Options) []Installation {
 	var found []Installation
 	for _, c := range known() {
-		install := "agent-factory-mcp install " + c.name
-		userFile := c.userFile(machine{o, runtime.GOOS})
-		if projectFile := filepath.Join(o.Root, c.projectFile); c.projectFile != "" && projectFile != userFile {
-			found = append(found, c.installedIn(projectFile, install)...)
+		found = append(found, c.installed(machine{o, runtime.GOOS})...)
+	}
+	return found
+}
+
+func (c client) installed(m machine) []Installation {
+	var found []Installation
+	for _, file := range c.files(m) {
+		install := Program + " install " + c.name
+		if file == c.userFile(m) {
+			install += " --user"
 		}
-		found = append(found, c.installedIn(userFile, install+" --user")...)
+		found = append(found, c.installedIn(file, install)...)
+	}
+	if len(found) > 0 {
+		found[0].Obstacles = c.obstacles(m)
 	}
 	return found
 }
@@ -51,9 +64,9 @@ func (c client) installedIn(path, install string) []Installation {
 		switch {
 		case e.command == "":
 		case name == serverName:
-			found = append(found, Installation{c.name, path, e, install})
-		case strings.HasPrefix(filepath.Base(e.command), "agent-factory-mcp"):
-			found = append(found, Installation{c.name, path, e, ""})
+			found = append(found, Installation{Client: c.name, Path: path, entry: e, rewrite: install})
+		case strings.HasPrefix(filepath.Base(e.command), Program):
+			found = append(found, Installation{Client: c.name, Path: path, entry: e})
 		}
 	}
 	return found

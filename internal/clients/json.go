@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/jsonc"
 )
@@ -62,7 +63,10 @@ func (f jsonFormat) entries(text string) map[string]entry {
 	}
 	entries := map[string]entry{}
 	for name := range read[map[string]json.RawMessage](doc, f.table) {
-		entries[name] = entry{read[string](doc, f.table, name, "command"), read[[]string](doc, f.table, name, "args")}
+		entries[name] = entry{
+			command: read[string](doc, f.table, name, "command"), args: read[[]string](doc, f.table, name, "args"),
+			timeout: time.Duration(read[float64](doc, f.table, name, "timeout")) * time.Millisecond,
+		}
 	}
 	return entries
 }

@@ -22,8 +22,14 @@ type client struct {
 	// userDir is the --dir of an entry that serves every project, and userLimit says why there can
 	// be none.
 	userDir, userLimit string
-	// trust says how to make the client accept a project's settings; keys, how to pass API keys.
-	trust, restart, keys string
+	// hasWorkspaces marks a client that expands [WorkspaceFolder] in a project's settings. Another starts
+	// a server in the project's folder.
+	hasWorkspaces bool
+	// trust says how to make the client accept a project's settings; keys, how to pass API keys; and
+	// approval, how to let it call an editing agent unattended.
+	trust, restart, keys, approval string
+	// lists holds the settings that can switch a server off.
+	lists func(client, machine) []serverList
 }
 
 func known() []client {
@@ -31,7 +37,7 @@ func known() []client {
 	timeout := []setting{{"timeout", toolTimeout.Milliseconds()}}
 	stdio := []setting{{"type", "stdio"}}
 	return []client{{
-		name: "claude-code", format: jsonFormat{"mcpServers", stdio}, projectFile: ".mcp.json", announcesRoot: true,
+		name: "claude-code", format: jsonFormat{"mcpServers", stdio}, projectFile: ".mcp.json", announcesRoot: true, lists: claudeLists,
 		userFile: func(m machine) string { return filepath.Join(m.folder("CLAUDE_CONFIG_DIR"), ".claude.json") },
 		trust:    "Claude Code asks once whether to use this project's server: approve " + serverName + ".",
 		restart:  "Restart Claude Code; `claude mcp list` shows the server.",
@@ -39,24 +45,24 @@ func known() []client {
 		name: "claude-desktop", format: jsonFormat{"mcpServers", nil}, userFile: claudeDesktopFile, keys: shellKeys,
 		restart: "Quit Claude Desktop fully and open it again; closing its window is not enough.",
 	}, {
-		name: "cursor", format: jsonFormat{"mcpServers", stdio}, projectFile: ".cursor/mcp.json", userDir: "${workspaceFolder}", keys: shellKeys,
+		name: "cursor", format: jsonFormat{"mcpServers", stdio}, projectFile: ".cursor/mcp.json", userDir: WorkspaceFolder, hasWorkspaces: true, keys: shellKeys,
 		userFile: func(m machine) string { return filepath.Join(m.Home, ".cursor", "mcp.json") },
 		restart:  "Restart Cursor, and turn " + serverName + " on in its MCP settings.",
 	}, {
-		name: "vscode", format: jsonFormat{"servers", stdio}, projectFile: ".vscode/mcp.json", keys: shellKeys,
+		name: "vscode", format: jsonFormat{"servers", stdio}, projectFile: ".vscode/mcp.json", hasWorkspaces: true, keys: shellKeys,
 		userFile: func(m machine) string { return filepath.Join(m.appSettings(), "Code", "User", "mcp.json") },
 		restart:  `In VS Code, open a folder, run "MCP: List Servers", start ` + serverName + " and trust it.",
 		// It refuses to start a user's server whose entry holds ${workspaceFolder}.
 		userLimit: "VS Code starts this entry in your home folder, where agents cannot edit and know no project. " +
 			"For a project's agents, run install there without --user.",
 	}, {
-		name: "gemini", format: jsonFormat{"mcpServers", timeout}, projectFile: ".gemini/settings.json",
+		name: "gemini", format: jsonFormat{"mcpServers", timeout}, projectFile: ".gemini/settings.json", lists: geminiLists,
 		userFile: func(m machine) string { return filepath.Join(m.folder("GEMINI_CLI_HOME"), ".gemini", "settings.json") },
 		trust:    "Gemini CLI reads a project's settings only in a trusted folder: start gemini here and trust it.",
 		restart:  "Restart gemini; `gemini mcp list` shows the server, which starts only in a trusted folder.",
 		keys:     `Gemini CLI hides API keys from servers. Name those that your agents need in the entry: "env": {"ANTHROPIC_API_KEY": "$ANTHROPIC_API_KEY"}.`,
 	}, {
-		name: "qwen", format: jsonFormat{"mcpServers", timeout}, projectFile: ".qwen/settings.json",
+		name: "qwen", format: jsonFormat{"mcpServers", timeout}, projectFile: ".qwen/settings.json", lists: geminiLists,
 		userFile: func(m machine) string { return filepath.Join(m.folder("QWEN_HOME", ".qwen"), "settings.json") },
 		trust:    "Qwen Code uses a project's server only once it is approved: run `qwen mcp approve " + serverName + "`.",
 		restart:  "Restart qwen; `qwen mcp list` shows the server.",
@@ -64,6 +70,7 @@ func known() []client {
 		name: "codex", format: tomlFormat{}, projectFile: ".codex/config.toml",
 		userFile: func(m machine) string { return filepath.Join(m.folder("CODEX_HOME", ".codex"), "config.toml") },
 		trust:    "Codex reads a project's settings only once it is trusted: start codex here and trust the folder, or install with --user.",
+		approval: `"codex exec" cannot ask, so it declines to call an agent that may edit. To allow that, add to the entry: default_tools_approval_mode = "approve"`,
 		restart:  "Restart codex; `codex mcp list` shows the server.",
 		keys:     `Codex hides most variables from servers. Name those that your agents need in the entry: env_vars = ["ANTHROPIC_API_KEY"].`,
 	}}
@@ -86,7 +93,10 @@ func (c client) locate(m machine) location {
 		return location{path: c.userFile(m), perm: 0o600, dir: c.userDir, note: c.userLimit}
 	}
 	place := location{path: filepath.Join(m.Root, c.projectFile), perm: 0o644, note: c.trust}
-	if !c.announcesRoot {
+	switch {
+	case m.Portable && c.hasWorkspaces:
+		place.dir = WorkspaceFolder
+	case !m.Portable && !c.announcesRoot:
 		place.dir = m.Root
 	}
 	return place

@@ -18,15 +18,17 @@ type program struct {
 }
 
 func stableProgram(m machine) program {
+	if m.Portable {
+		return program{path: Program}
+	}
 	// The folders of go run (its work folder and its cache), npx, pnpm dlx, yarn dlx and bunx.
 	temporary := regexp.MustCompile(`[/\\](go-build\d*|[0-9a-f]{64}-d|_npx|dlx|dlx-\d+|bunx-[^/\\]+)[/\\]`)
 	if !temporary.MatchString(m.Executable) {
 		return program{path: m.Executable}
 	}
-	const product = "agent-factory-mcp"
-	path := filepath.Join(m.folder("XDG_DATA_HOME", ".local", "share"), product, "bin", product)
+	path := filepath.Join(m.folder("XDG_DATA_HOME", ".local", "share"), Program, "bin", Program)
 	if m.goos == "windows" {
-		path = filepath.Join(m.localAppData(), product, "bin", product+".exe")
+		path = filepath.Join(m.localAppData(), Program, "bin", Program+".exe")
 	}
 	return program{path: path, source: m.Executable}
 }

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tailscale/hujson"
@@ -22,6 +24,7 @@ type tomlServer struct {
 	Args    []string `toml:"args"`
 	URL     string   `toml:"url"`
 	Timeout any      `toml:"tool_timeout_sec"`
+	Enabled *bool    `toml:"enabled"`
 }
 
 // readTOML returns our entry, or nil if text has none.
@@ -46,7 +49,8 @@ func (tomlFormat) entries(text string) map[string]entry {
 	_ = toml.Unmarshal([]byte(text), &file) // merge reports what is wrong with the file
 	entries := map[string]entry{}
 	for name, server := range file.Servers {
-		entries[name] = entry{server.Command, server.Args}
+		seconds, _ := strconv.ParseFloat(fmt.Sprint(server.Timeout), 64) // it may be missing
+		entries[name] = entry{server.Command, server.Args, time.Duration(seconds) * time.Second}
 	}
 	return entries
 }

@@ -59,7 +59,7 @@ func (c *checker) agent(text, defaultCommand string) (Entry, bool) {
 		}
 	}
 
-	e := c.entry(n, c.dir)
+	e := c.overridable(n, c.dir)
 	if taskAgentStyle {
 		e.Tool = ToolName(strings.ToLower(strings.ReplaceAll(e.Alias, "-", "_")))
 	}

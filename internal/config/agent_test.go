@@ -14,7 +14,7 @@ func loadAgent(t *testing.T, text string) Entry {
 	t.Helper()
 	dir := t.TempDir()
 	write(t, dir, "a.md", text)
-	entries, problems := LoadAgents(dir, dir, "claude")
+	entries, problems := new(Config).LoadAgents(dir, dir, "claude")
 	if len(entries) != 1 || len(problems) > 0 {
 		t.Fatalf("got %v and %v from\n%s", entries, problems, text)
 	}
@@ -24,7 +24,7 @@ func loadAgent(t *testing.T, text string) Entry {
 func TestSampleAgents(t *testing.T) {
 	base := t.TempDir()
 	pantry, menus := filepath.Dir(write(t, base, "pantry/x", "")), filepath.Dir(write(t, base, "menus/x", ""))
-	got, problems := LoadAgents("testdata/agents", base, "claude")
+	got, problems := new(Config).LoadAgents("testdata/agents", base, "claude")
 	same(t, problems, nil)
 	want := []Entry{{
 		Alias: "Recipe Scaler", Tool: "recipe_scaler", Description: "Scales a recipe up or down", AllowedTools: []string{"Read", "Grep"},
@@ -185,10 +185,10 @@ func TestAgentFolders(t *testing.T) {
 			t.Skip(err)
 		}
 	}
-	entries, problems := LoadAgents(dir, dir, "claude")
+	entries, problems := new(Config).LoadAgents(dir, dir, "claude")
 	same(t, entries, []Entry{{Alias: "b", Command: []string{"claude"}}})
 	same(t, problems, []Problem{{Message: "is a link to nothing; fix it or remove it", Warning: true}})
-	_, problems = LoadAgents(filepath.Join(dir, "absent"), dir, "claude")
+	_, problems = new(Config).LoadAgents(filepath.Join(dir, "absent"), dir, "claude")
 	mentions(t, problems, "the agent folder cannot be read")
 }
 

@@ -13,14 +13,15 @@ import (
 // LoadAgents reads the markdown agent files in dir and its subfolders, in the order of their
 // names. Their paths are relative to base, and those that name no command run defaultCommand.
 // A broken file comes back as an Entry with Problems.
-func LoadAgents(dir, base, defaultCommand string) ([]Entry, []Problem) {
-	w := agentWalk{base: absolute(base), defaultCommand: defaultCommand, visited: make(map[string]bool)}
+func (cfg *Config) LoadAgents(dir, base, defaultCommand string) ([]Entry, []Problem) {
+	w := agentWalk{base: absolute(base), defaultCommand: defaultCommand, local: cfg.local, visited: make(map[string]bool)}
 	w.folder(absolute(dir))
 	return w.entries, w.problems
 }
 
 type agentWalk struct {
 	base, defaultCommand string
+	local                *overrides
 	// visited holds real paths, so that symlinks can be followed without going round in circles.
 	visited  map[string]bool
 	entries  []Entry
@@ -67,7 +68,7 @@ func (w *agentWalk) item(path string, mode fs.FileMode) {
 }
 
 func (w *agentWalk) file(path string) {
-	c := checker{file: path, dir: w.base, strict: true}
+	c := checker{file: path, dir: w.base, strict: true, local: w.local}
 	text, err := textfile.Read(path, maxFileSize)
 	if err != nil {
 		c.problems = append(c.problems, fileProblem(path, err))

@@ -22,12 +22,22 @@ type checker struct {
 	// dir is what the file's relative paths start from.
 	dir string
 	// strict makes an unknown key an error, where it might be a mistyped restriction.
-	strict   bool
+	strict bool
+	// local is nil unless there is a local file.
+	local    *overrides
 	problems []Problem
 }
 
+// at returns the place of a node's line.
+func (c *checker) at(line int) Position {
+	if line >= localLines {
+		return Position{c.local.path, line - localLines}
+	}
+	return Position{c.file, line}
+}
+
 func (c *checker) fail(line int, format string, args ...any) {
-	c.problems = append(c.problems, Problem{Position: Position{c.file, line}, Message: fmt.Sprintf(format, args...)})
+	c.problems = append(c.problems, Problem{Position: c.at(line), Message: fmt.Sprintf(format, args...)})
 }
 
 func (c *checker) warn(line int, format string, args ...any) {

@@ -14,7 +14,11 @@ import (
 // Config is a project's ai-tools.json, with defaults applied and paths made absolute.
 type Config struct {
 	// Path is the file that was read, or empty when the project has none.
-	Path  string
+	Path string
+	// LocalPath is the [LocalFile] that was read, or empty. HasLocalSettings reports that it sets more than entries.
+	LocalPath        string
+	HasLocalSettings bool
+
 	Tools []Entry
 	Teams []Team
 	// Prices is by model.
@@ -26,6 +30,8 @@ type Config struct {
 	Knowledge *Knowledge
 	// Problems holds what is wrong outside any one entry.
 	Problems []Problem
+
+	local *overrides
 }
 
 // Security narrows what a calling model may do.

@@ -51,7 +51,7 @@ func (c *checker) entry(n *node, root string) Entry {
 	w := writtenEntry{Enabled: true}
 	c.decode(n, entrySchema(), "an entry", &w)
 	e := Entry{
-		Position:        Position{c.file, n.line},
+		Position:        c.at(n.line),
 		Alias:           w.Alias,
 		Description:     termtext.Clean(w.Description),
 		Disabled:        !w.Enabled,
@@ -92,7 +92,7 @@ func (c *checker) entry(n *node, root string) Entry {
 		c.readMCPConfig(&e, servers, cmp.Or(e.Cwd, root))
 	}
 	if e.Alias == "" && len(e.Command) == 0 {
-		e.Tool = fmt.Sprintf("entry-on-line-%d", n.line)
+		e.Tool = fmt.Sprintf("entry-on-line-%d", e.Position.Line)
 	}
 	e.Problems = c.sorted()
 	return e

@@ -13,6 +13,8 @@ import (
 type Entry struct {
 	// Position is where the entry starts; it is zero for one that came from no file.
 	Position Position
+	// OverriddenBy is the local file, if that sets some of its keys.
+	OverriddenBy string
 	// Problems holds what is wrong with the entry. Any that is not a warning makes it unavailable.
 	Problems []Problem
 

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -12,12 +11,14 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
 
+const sharedFile = "ai-tools.json"
+
 // Candidates returns the files that may hold the config of the project at root. The first that
 // exists is used.
 func Candidates(root string) []string {
 	root = absolute(root)
 	return []string{
-		filepath.Join(root, "ai-tools.json"),
+		filepath.Join(root, sharedFile),
 		filepath.Join(root, ".qwencoderc.json"),
 		filepath.Join(root, "qwencode.config.json"),
 	}
@@ -30,39 +31,45 @@ func absolute(path string) string {
 	return path
 }
 
-// Load reads the config at path or, if path is empty, the one in root. The Config is usable even
-// with an error, which is a Problem and means that the file as a whole could not be read.
+// Load reads the config at path or, if path is empty, the one in root, with the local file over it. The
+// Config is usable even with an error, which is a Problem and means that a file as a whole could not be read.
 func Load(root, path string) (*Config, error) {
 	cfg := &Config{Limits: DefaultLimits()}
+	local := LocalPath(root, path)
 	if path == "" {
-		candidates := Candidates(root)
-		i := slices.IndexFunc(candidates, func(candidate string) bool {
-			_, err := os.Lstat(candidate)
-			return err == nil
-		})
-		if i < 0 {
-			return cfg, nil
+		path = Find(root)
+	}
+	c, top := checker{dir: absolute(root)}, &node{kind: object}
+	if path != "" {
+		cfg.Path = absolute(path)
+		text, err := textfile.Read(cfg.Path, maxFileSize)
+		if err != nil {
+			return cfg, fileProblem(cfg.Path, err)
 		}
-		path = candidates[i]
+		if _, top, err = parseJSON(cfg.Path, text); err != nil {
+			return cfg, err
+		}
+		c.file, c.dir = cfg.Path, filepath.Dir(cfg.Path)
+		c.checkEncoding(text)
 	}
-	cfg.Path = absolute(path)
-	text, err := textfile.Read(cfg.Path, maxFileSize)
-	if err != nil {
-		return cfg, fileProblem(cfg.Path, err)
-	}
-	_, top, err := parseJSON(cfg.Path, text)
-	if err != nil {
-		return cfg, err
-	}
-	c := checker{file: cfg.Path, dir: filepath.Dir(cfg.Path)}
-	c.checkEncoding(text)
+	cfg.Security.DangerousFlags = dangerousFlags(top)
+	err := c.readLocal(cfg, top, local)
 	c.readConfig(cfg, top, absolute(root))
 	cfg.Problems = c.sorted()
-	return cfg, nil
+	return cfg, err
+}
+
+// Find returns the config of the project at root, or "" if it has none.
+func Find(root string) string {
+	for _, candidate := range Candidates(root) {
+		if _, err := os.Lstat(candidate); err == nil {
+			return candidate
+		}
+	}
+	return ""
 }
 
 func (c *checker) readConfig(cfg *Config, top *node, root string) {
-	cfg.Security.DangerousFlags = dangerousFlags(top)
 	tidyKeys(c, top, sections())
 	var blocker *Problem
 	for _, n := range top.children {
@@ -105,8 +112,8 @@ func (c *checker) entries(n *node, root string) []Entry {
 	}
 	entries := make([]Entry, len(n.children))
 	for i, element := range n.children {
-		own := checker{file: c.file, dir: c.dir, strict: true}
-		entries[i] = own.entry(element, root)
+		own := checker{file: c.file, dir: c.dir, strict: true, local: c.local}
+		entries[i] = own.overridable(element, root)
 	}
 	return entries
 }
@@ -161,7 +168,7 @@ func (c *checker) readSecurity(security *Security, n *node) *Problem {
 		return nil
 	}
 	return &Problem{
-		Position: Position{c.file, n.lineOf("dangerousFlags")},
+		Position: c.at(n.lineOf("dangerousFlags")),
 		Message:  `"security" has a mistake, so no entry is served until it is fixed`,
 	}
 }

@@ -54,7 +54,7 @@ func TestSchemaMatchesStructs(t *testing.T) {
 func TestExamples(t *testing.T) {
 	cfg, err := Load(t.TempDir(), "../../ai-tools.json.example")
 	same(t, err, nil)
-	agents, problems := LoadAgents("../../examples/agents", t.TempDir(), "claude")
+	agents, problems := new(Config).LoadAgents("../../examples/agents", t.TempDir(), "claude")
 	var names []string
 	for _, e := range append(cfg.Tools, agents...) {
 		names, problems = append(names, e.ToolName()), append(problems, e.Problems...)

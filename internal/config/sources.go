@@ -39,7 +39,7 @@ func (c *checker) knowledge(n *node) *Knowledge {
 		before := len(c.problems)
 		source := c.source(element, itemSchema(schema.Properties["sources"]))
 		if first, ok := taken[strings.ToLower(source.Name)]; ok {
-			c.fail(element.lineOf("name"), `the source on line %d is already named %q; give this one another "name"`, first, source.Name)
+			c.fail(element.lineOf("name"), `the source on line %d is already named %q; give this one another "name"`, c.at(first).Line, source.Name)
 		}
 		if !anyError(c.problems[before:]) {
 			taken[strings.ToLower(source.Name)] = element.line

@@ -37,9 +37,9 @@ func (c *checker) teams(n *node) []Team {
 	}
 	teams := make([]Team, len(n.children))
 	for i, element := range n.children {
-		own := checker{file: c.file, dir: c.dir, strict: true}
+		own := checker{file: c.file, dir: c.dir, strict: true, local: c.local}
 		own.decode(element, section("teams").Items.(*jsonschema.Schema), "a team", &teams[i])
-		teams[i].Position, teams[i].Problems = Position{c.file, element.line}, own.sorted()
+		teams[i].Position, teams[i].Problems = c.at(element.line), own.sorted()
 	}
 	return teams
 }
@@ -62,7 +62,7 @@ func (c *checker) checkDaily(top *node, read Budget) *Problem {
 				}
 			}
 			if caps == 0 || caps != len(member.children) {
-				return &Problem{Position: Position{c.file, member.line}, Message: `"limits.daily" has a mistake, so no entry is served until it is fixed`}
+				return &Problem{Position: c.at(member.line), Message: `"limits.daily" has a mistake, so no entry is served until it is fixed`}
 			}
 		}
 	}

@@ -50,7 +50,7 @@ func tidyKeys[V any](c *checker, n *node, known map[string]V) {
 			member.key = key
 		}
 		if first, repeated := seen[member.key]; repeated {
-			c.fail(member.line, "%q is already set on line %d; keep one of the two", member.key, first)
+			c.fail(member.line, "%q is already set on line %d; keep one of the two", member.key, c.at(first).Line)
 			return true
 		}
 		seen[member.key] = member.line

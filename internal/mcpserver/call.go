@@ -97,10 +97,11 @@ func (s *Server) maxWait(req *mcp.CallToolRequest) time.Duration {
 	if wait := s.opts.Registry.Snapshot().Config.Limits.Wait; wait > 0 {
 		return wait
 	}
+	name := ""
 	if client := req.ClientInfo(); client != nil {
-		return clients.MaxWait(client.Name)
+		name = client.Name
 	}
-	return clients.MaxWait("")
+	return clients.MaxWait(name, s.opts.Clients)
 }
 
 // notifier returns a function that sends a line of progress, if the caller asked for progress.

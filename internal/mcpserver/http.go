@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,13 +30,14 @@ const (
 )
 
 // ServeStreamable serves streamable HTTP on listener, to clients that hold token, until ctx ends.
-// Calls in flight are then cancelled and answered.
-func (s *Server) ServeStreamable(ctx context.Context, listener net.Listener, token string) error {
+// Calls in flight are then cancelled and answered. hosts holds the names under which a proxy on
+// loopback forwards to it.
+func (s *Server) ServeStreamable(ctx context.Context, listener net.Listener, token string, hosts []string) error {
 	return s.serve(ctx, func(ctx context.Context) error {
 		clients := newHTTPClients()
 		s.mcp.AddReceivingMiddleware(clients.tieToRequest, clients.limitSessions)
 		mux := http.NewServeMux()
-		mux.Handle(HTTPPath, authorize(token, clients.track(s.streamableHandler(ctx))))
+		mux.Handle(HTTPPath, authorize(token, allowHosts(hosts, clients.track(s.streamableHandler(ctx)))))
 		server := &http.Server{Handler: mux, ReadHeaderTimeout: headerTimeout, ReadTimeout: readTimeout, IdleTimeout: idleTimeout}
 		failed := make(chan error, 1)
 		go func() { failed <- server.Serve(listener) }()
@@ -86,6 +88,18 @@ func authorize(token string, next http.Handler) http.Handler {
 		default:
 			next.ServeHTTP(w, r)
 		}
+	})
+}
+
+// allowHosts presents a request for one of the hosts as one for localhost, which the SDK accepts.
+func allowHosts(hosts []string, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		name := (&url.URL{Host: r.Host}).Hostname()
+		if slices.ContainsFunc(hosts, func(host string) bool { return strings.EqualFold(host, name) || strings.EqualFold(host, r.Host) }) {
+			r = r.Clone(r.Context())
+			r.Host = "localhost"
+		}
+		next.ServeHTTP(w, r)
 	})
 }
 

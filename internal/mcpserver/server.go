@@ -20,6 +20,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/clients"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/run"
 	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
@@ -44,7 +45,9 @@ type Options struct {
 	Runs     *run.Runner
 	// Knowledge returns the project's knowledge layer as it is now, or nil if it has none.
 	Knowledge func() *knowledge.Service
-	Log       *slog.Logger
+	// Clients says where the clients' settings are, which hold their timeouts.
+	Clients clients.Options
+	Log     *slog.Logger
 }
 
 // Server is one MCP server, which any number of clients may share.

@@ -77,3 +77,47 @@ func TestClientsListTheInstalledServer(t *testing.T) {
 		})
 	}
 }
+
+func TestAPortableProjectWorksFromAClone(t *testing.T) {
+	const tool, task = "reviewer", "Review main.go."
+	call := harness.Args{"prompt": task}
+	for client, test := range map[string]struct {
+		command []string
+		prompt  string
+	}{
+		"claude-code": {
+			[]string{"claude", "-p", "--allowedTools", "mcp__agent-factory__" + tool},
+			mockmodel.Call("ToolSearch", harness.Args{"query": "select:mcp__agent-factory__" + tool}) + mockmodel.Call("mcp__agent-factory__"+tool, call),
+		},
+		"gemini": {[]string{"gemini", "--model", "mock", "--yolo"}, mockmodel.Call("mcp_agent-factory_"+tool, call)},
+		"codex":  {[]string{"codex", "exec", "-"}, mockmodel.Call("mcp__agent_factory/"+tool, call)},
+	} {
+		t.Run(client, func(t *testing.T) {
+			mock, p := mockmodel.Start(t), harness.New(t)
+			p.Real(mock)
+			p.Distrust()
+			p.Link(harness.Binary(t))
+			p.Config(`{"tools": [{"alias": "reviewer", "command": "./review.sh", "providerType": "custom", "access": "read-only"}]}`)
+			p.WriteFile("review.sh", "#!/bin/sh\necho \"Reviewed in $PWD.\"\n")
+			p.Exec("", "/bin/chmod", "+x", "review.sh").OK(t)
+			p.Run("install", client, "--portable").OK(t)
+			p.Git("init")
+			p.Git("add", ".")
+			p.Git("commit", "-m", "Set up")
+			clone := filepath.Join(filepath.Dir(p.Root), "clone")
+			p.Git("clone", ".", clone)
+			p.Root = clone
+
+			p.Run("trust", "--yes").OK(t)
+			p.Env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
+			codexConfig := filepath.Join(p.Home, ".codex", "config.toml")
+			p.WriteFile(codexConfig, p.ReadFile(codexConfig)+"\n[projects.'"+clone+"']\ntrust_level = 'trusted'\n")
+			p.Exec("Get a review."+test.prompt, test.command[0], test.command[1:]...).OK(t)
+
+			outer := mock.Last(t, "Get a review.")
+			if !strings.Contains(strings.Join(outer.ToolResults, "\n"), "Reviewed in "+clone) {
+				t.Errorf("the tools %q gave %q", outer.Tools, outer.ToolResults)
+			}
+		})
+	}
+}

@@ -1,0 +1,162 @@
+package e2e_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/fakecli"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/harness"
+)
+
+const localFile = "ai-tools.local.json"
+
+func TestALocalFileOverridesByAlias(t *testing.T) {
+	p := newProject(t)
+	p.Distrust()
+	qwen := p.Fake("qwen", streaming("From qwen."))
+	tools(p, `{"alias": "Code Review", "command": "codex", "model": "big", "systemPrompt": "You review."}`)
+	p.WriteFile("task-agents/docs.md", "---\nname: docs\ncommand: gemini\n---\nYou document.\n")
+	s := p.Serve()
+	p.WriteFile(localFile, "\ufeff// mine\r\n"+`{"Tools": [{"alias": " code review", "Command": "qwen", "model": null}, {"alias": "docs", "command": "qwen"},
+		{"alias": "own", "command": "qwen"}, {"alias": "dosc", "model": "small"},]}`)
+	harness.Eventually(t, "the local file is loaded", func() bool { return hasTool(s.Client, "own") })
+
+	s.Ask("code_review", "Hi")
+	equal(t, "the shared persona arrives", qwen.Last().Contains("You review."), true)
+	equal(t, "model", qwen.Last().Flag("--model"), "")
+	s.Ask("docs", "Hi")
+	equal(t, "the agent file's persona arrives", qwen.Last().Contains("You document."), true)
+	unavailable(t, list(t, p), "dosc", localFile+":3", `did you mean "docs"`)
+	harness.Contains(t, p.Run("list").Stdout, "ai-tools.json + "+localFile, "docs.md + "+localFile)
+
+	p.WriteFile(localFile, "{\"tools\": [\n"+`{"alias": "docs", "command": "qwen", "acess": "read-only"}]}`)
+	unavailable(t, list(t, p), "docs", localFile+":2", `"acess"`)
+	p.WriteFile(localFile, `{"tools": [`)
+	unavailable(t, list(t, p), "docs", localFile)
+}
+
+func TestALocalFileNeedsApproval(t *testing.T) {
+	p := newProject(t)
+	p.Distrust()
+	p.Fake("qwen", streaming("Hello."))
+	tool := p.Fake("tool", fakecli.Behaviour{Help: "Usage: tool [options]\n\n  --all  Everything\n"})
+	p.Config(`{"limits": {"daily": {"tokens": 1}}, "tools": [{"alias": "review", "command": "qwen"}]}`)
+	p.Approve()
+	p.WriteFile(localFile, `{"limits": {"concurrency": 99, "daily": null}, "tools": [{"alias": "review", "command": "tool"}, {"alias": "other", "command": "tool"}]}`)
+	for _, flags := range [][]string{nil, {"--config", "ai-tools.json"}} {
+		agents := list(t, p, flags...)
+		unavailable(t, agents, "review", "awaits approval")
+		unavailable(t, agents, "other", "awaits approval")
+		harness.Contains(t, p.Run(append([]string{"list"}, flags...)...).Stderr, `"limits" awaits approval`, `"daily"`)
+	}
+	equal(t, "starts of the program", len(tool.Log(fakecli.Probe, fakecli.Run)), 0)
+	harness.Contains(t, p.Run("trust", "--yes").OK(t).Stdout, localFile)
+	equal(t, "it is available", named(t, list(t, p), "review").Available, true)
+}
+
+func TestInitIgnoresTheLocalFileOnce(t *testing.T) {
+	p := newProject(t)
+	p.WriteFile(".gitignore", "build\r\ndist")
+	p.Run("init").OK(t)
+	p.Run("init").OK(t)
+	equal(t, ".gitignore", p.ReadFile(".gitignore"), "build\r\ndist\r\n"+localFile+"\r\n")
+}
+
+func TestCommandsFindTheProjectAbove(t *testing.T) {
+	p := newProject(t)
+	qwen := p.Fake("qwen", streaming("Hello."))
+	tools(p, `{"alias": "review", "command": "qwen"}`)
+	root := p.Root
+	p.WriteFile("src/deep/a.txt", "attached text")
+	p.WriteFile("vendor/other/.git/HEAD", "")
+	p.Root = p.Path("src/deep")
+	equal(t, "outside a repository, the project is found", strings.Contains(p.Run("list").Stdout, "review"), false)
+
+	p.WriteFile(root+"/.git/HEAD", "")
+	p.Run("ask", "review", "--file", "a.txt", "First").OK(t)
+	equal(t, "folder", qwen.Last().Dir, root)
+	equal(t, "the file arrives", qwen.Last().Contains("attached text"), true)
+	harness.Contains(t, p.Run("runs").OK(t).Stdout, "First")
+	equal(t, "the server has its agents", hasTool(p.Serve().Client, "review"), true)
+
+	p.Run("ask", "qwen", "Second").OK(t)
+	equal(t, "the folder of a CLI that is named", qwen.Last().Dir, p.Root)
+	harness.Contains(t, p.Run("runs").OK(t).Stdout, "Second")
+	lacks(t, p.Run("list", "--dir", ".").Stdout, "review")
+	p.Root = root + "/vendor/other"
+	lacks(t, p.Run("list").Stdout, "review")
+}
+
+func TestAPortableEntryHasNoPath(t *testing.T) {
+	p := newProject(t)
+	for client, file := range map[string]string{
+		"claude-code": ".mcp.json", "gemini": ".gemini/settings.json", "qwen": ".qwen/settings.json", "codex": ".codex/config.toml",
+		"vscode": ".vscode/mcp.json", "cursor": ".cursor/mcp.json",
+	} {
+		p.Run("install", client).OK(t)
+		harness.Contains(t, p.Run("install", client, "--portable").OK(t).Stdout, "from PATH")
+		want := `["serve"]`
+		if client == "vscode" || client == "cursor" {
+			want = `["serve","--dir","${workspaceFolder}"]`
+		}
+		written := strings.Join(strings.Fields(p.ReadFile(file)), "")
+		harness.Contains(t, written, `"agent-factory-mcp"`, want)
+		lacks(t, written, "/")
+	}
+	harness.Contains(t, p.Run("install", "qwen", "--portable", "--print", "--agents", "team").OK(t).Stdout, `"./team"`)
+	harness.Contains(t, p.Run("install", "qwen", "--portable", "--agents", p.Home).Stderr, "outside the project")
+	harness.Contains(t, p.Run("install", "claude-desktop", "--portable").Stderr, "a project's settings")
+
+	customAgent(p, fakecli.Behaviour{}, "")
+	equal(t, "with the variable unexpanded, the project is served", hasTool(p.Serve("--dir", "${workspaceFolder}").Client, "helper"), true)
+}
+
+func TestInstallNamesWhatKeepsAClientFromLoadingIt(t *testing.T) {
+	for says, test := range map[string]struct{ client, file, content string }{
+		"add agent-factory to mcp.allowed":       {"gemini", "~/.gemini/settings.json", `{"mcp": {"allowed": ["other"]}}`},
+		"remove agent-factory from mcp.excluded": {"qwen", ".qwen/settings.json", `{"mcp": {"excluded": ["agent-*"]}}`},
+		"add agent-factory to allowedMcpServers": {"claude-code", "~/.claude/settings.json", `{"allowedMcpServers": [{"serverName": "other"}]}`},
+		"from disabledMcpjsonServers":            {"claude-code", ".claude/settings.local.json", `{"disabledMcpjsonServers": ["agent-factory"]}`},
+		"remove enabled = false":                 {"codex", ".codex/config.toml", "[mcp_servers.agent-factory]\nenabled = false\n"},
+	} {
+		t.Run(says, func(t *testing.T) {
+			p := newProject(t)
+			lacks(t, p.Run("install", test.client).OK(t).Stdout, "will not load")
+			p.WriteFile(strings.Replace(test.file, "~", p.Home, 1), test.content)
+			harness.Contains(t, p.Run("install", test.client).OK(t).Stdout, says)
+			harness.Contains(t, p.Run("doctor").Stdout, says)
+		})
+	}
+}
+
+func TestTheWaitFollowsTheClientsTimeout(t *testing.T) {
+	p := newProject(t)
+	customAgent(p, fakecli.Behaviour{Hang: true}, "")
+	harness.Contains(t, p.Run("install", "codex").OK(t).Stdout, "default_tools_approval_mode")
+	p.WriteFile(".codex/config.toml", strings.Replace(p.ReadFile(".codex/config.toml"), "1860", "1", 1))
+	result := p.ServeWith(harness.Options{Name: "codex-mcp-client"}).Call("helper", args{"prompt": "Hi"})
+	harness.Contains(t, result.Text, "Still running after")
+	lacks(t, result.Text, "50s")
+}
+
+func TestAProxysHostCanBeAllowed(t *testing.T) {
+	p := newProject(t)
+	p.Env["AGENT_FACTORY_TOKEN"] = "secret"
+	server := p.Start("--http", "0", "--allow-host", "mcp.example.com")
+	var address string
+	harness.Eventually(t, "it listens", func() bool {
+		_, address, _ = strings.Cut(server.Stderr(), "Serving MCP at ")
+		return strings.Contains(address, "\n")
+	})
+	for host, refused := range map[string]bool{"MCP.example.com:443": false, "other.example.com": true} {
+		request, _ := http.NewRequest(http.MethodPost, strings.Fields(address)[0], nil)
+		request.Host = host
+		response, err := harness.Bearer("secret").RoundTrip(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_ = response.Body.Close()
+		equal(t, host+" is refused", response.StatusCode == http.StatusForbidden, refused)
+	}
+}
