@@ -147,7 +147,7 @@ func (w world) cannot(r agent.Rights, lines ...string) {
 }
 
 func TestAReaderSeesNoSecretAndChangesNothing(t *testing.T) {
-	eachMachine(t, func(t *testing.T, w world) {
+	eachMachine(t, func(_ *testing.T, w world) {
 		r := agent.Rights{Level: agent.ReadOnly}
 		w.can(r, "cat a.txt .env.example ~/notes.txt", "echo x >/dev/null", `echo x >$TMPDIR/a && cat $TMPDIR/a`)
 		w.cannot(r,
@@ -166,7 +166,7 @@ func TestAReaderSeesNoSecretAndChangesNothing(t *testing.T) {
 }
 
 func TestAWriterStaysInItsFolder(t *testing.T) {
-	eachMachine(t, func(t *testing.T, w world) {
+	eachMachine(t, func(_ *testing.T, w world) {
 		r := agent.Rights{Level: agent.Edit, ProtectedNames: []string{".git"}, Protected: []string{filepath.Join(w.dir, "ai-tools.json")}}
 		w.can(r, "echo x >a.txt && mkdir sub && echo x >sub/b && cat sub/b && mv sub/b c && rm -r sub")
 		w.cannot(r, "echo x >>~/.bashrc", "touch ../new", "ln -s ~/notes.txt link && echo x >link", "mv ~/notes.txt .", "cat ~/.ssh/id_rsa", "mkdir ~/.cache/go-build/a")
@@ -184,7 +184,7 @@ func TestAWriterStaysInItsFolder(t *testing.T) {
 }
 
 func TestAWorktreeOpensOnlyItselfAndItsMirror(t *testing.T) {
-	eachMachine(t, func(t *testing.T, w world) {
+	eachMachine(t, func(_ *testing.T, w world) {
 		r := agent.Rights{Level: agent.Full, Root: w.dir}
 		for _, name := range []string{"one/sub/a", "one.changes/git/HEAD", "one.changes/manifest.json", "two/a"} {
 			w.write(filepath.Join(w.state, "worktrees", name))

@@ -1,0 +1,46 @@
+package providers
+
+import (
+	"slices"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/secret"
+)
+
+// secretFiles returns the list of secret files as it applies to the turn.
+func (t *Turn) secretFiles() secret.Files { return secret.FilesOf(t.req.Env, t.grant.NamedPaths()) }
+
+// closedFiles returns the secret files in the turn's folders. An agent that can do all has none.
+func (d *draft) closedFiles() []string {
+	if d.rights.Open || d.rights.GrantsAll("Bash") || d.host.Sandbox == nil {
+		return nil
+	}
+	return d.turn.secrets()
+}
+
+// closedGlobs returns those and the ones in the home folder, in the form of [draft.protectedGlobs].
+func (d *draft) closedGlobs() []string {
+	if d.rights.Open || d.rights.GrantsAll("Bash") || d.host.Sandbox == nil {
+		return nil
+	}
+	var globs []string
+	for _, path := range unique(slices.Concat(d.turn.secrets(), d.turn.secretFiles().InHome())) {
+		holdsOpened := slices.ContainsFunc(d.rights.NamedPaths(), func(open string) bool { return paths.Within(path, open) })
+		if !holdsOpened {
+			globs = append(globs, absoluteGlob(path), absoluteGlob(path)+"/**")
+		}
+	}
+	return globs
+}
+
+// linksOut returns the links in the agent's folders that lead out of them.
+func (d *draft) linksOut() []string {
+	if d.rights.GrantsAll("Bash") || d.host.Sandbox == nil {
+		return nil
+	}
+	opened := d.rights.NamedPaths()
+	return slices.DeleteFunc(secret.Candidates(d.turn.folders()...), func(path string) bool {
+		target := paths.Resolve(path)
+		return d.turn.isInside(target) || slices.ContainsFunc(opened, func(open string) bool { return paths.Within(paths.Resolve(open), target) })
+	})
+}
