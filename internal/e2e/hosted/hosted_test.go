@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/harness"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/hostedtest"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/sources"
 )
 
 const vault = `{"name": "notes", "type": "obsidian", "path": "vault"}`
@@ -46,7 +46,7 @@ func wantNoSecret(t *testing.T, texts []string, folders ...string) {
 	for _, folder := range folders {
 		err := filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.Type().IsRegular() {
-				texts = append(texts, path+": "+string(hostedtest.Must(os.ReadFile(path))))
+				texts = append(texts, path+": "+string(sources.Must(os.ReadFile(path))))
 			}
 			return err
 		})
@@ -62,16 +62,16 @@ func wantNoSecret(t *testing.T, texts []string, folders ...string) {
 }
 
 func TestFindFusesAVaultAndGitHubAndNamesADeadSource(t *testing.T) {
-	gh := hostedtest.NewGitHub(t,
-		hostedtest.Seed{Title: "Typo in the footer"}, hostedtest.Seed{Title: "Slow dashboard"},
-		hostedtest.Seed{Title: "Database failover hangs", Content: "The replica is never promoted."})
-	gh.Add(&hostedtest.Issue{Repo: hostedtest.Repo, Title: "Outage review", Comments: []string{"It was the database failover again."}})
-	dead := hostedtest.NewNotion(t)
-	dead.Intercept(func(hostedtest.Request) (hostedtest.Response, bool) {
-		return hostedtest.Response{Status: 503, Header: map[string][]string{"Retry-After": {"3600"}}}, true
+	gh := sources.NewGitHub(t,
+		sources.Seed{Title: "Typo in the footer"}, sources.Seed{Title: "Slow dashboard"},
+		sources.Seed{Title: "Database failover hangs", Content: "The replica is never promoted."})
+	gh.Add(&sources.Issue{Repo: sources.Repo, Title: "Outage review", Comments: []string{"It was the database failover again."}})
+	dead := sources.NewNotion(t)
+	dead.Intercept(func(sources.Request) (sources.Response, bool) {
+		return sources.Response{Status: 503, Header: map[string][]string{"Retry-After": {"3600"}}}, true
 	})
 	p := harness.New(t)
-	p.Env["GITHUB_TOKEN"] = hostedtest.Token
+	p.Env["GITHUB_TOKEN"] = sources.Token
 	p.WriteFile("vault/Failover runbook.md", "Promote the database replica.")
 	p.Config(fmt.Sprintf(`{"knowledge": {"sources": [%s,
 		{"name": "gh", "type": "github", "repos": ["acme/api"], "baseUrl": %q, "token": "${GITHUB_TOKEN}"},
@@ -102,11 +102,11 @@ func TestFindFusesAVaultAndGitHubAndNamesADeadSource(t *testing.T) {
 }
 
 func TestHostedWritesAndTheirUndo(t *testing.T) {
-	gh := hostedtest.NewGitHub(t, hostedtest.Seed{Title: "Flaky deploy", Content: "Fails on Fridays.\r\n"})
+	gh := sources.NewGitHub(t, sources.Seed{Title: "Flaky deploy", Content: "Fails on Fridays.\r\n"})
 	issue := gh.Issues[0]
 	p := harness.New(t)
 	p.Config(fmt.Sprintf(`{"knowledge": {"sources": [
-		{"name": "gh", "type": "github", "repos": ["acme/api"], "baseUrl": %q, "token": %q, "readOnly": false}]}}`, gh.URL, hostedtest.Token))
+		{"name": "gh", "type": "github", "repos": ["acme/api"], "baseUrl": %q, "token": %q, "readOnly": false}]}}`, gh.URL, sources.Token))
 	s := p.Serve()
 	wantIssue := func(want string) {
 		t.Helper()
@@ -138,8 +138,8 @@ func TestHostedWritesAndTheirUndo(t *testing.T) {
 	gh.Do(func() { issue = gh.Issues[1] })
 	wantIssue(`closed "" []`)
 
-	gh.Intercept(func(r hostedtest.Request) (hostedtest.Response, bool) {
-		return hostedtest.Response{Status: 502}, r.Method == "POST"
+	gh.Intercept(func(r sources.Request) (sources.Response, bool) {
+		return sources.Response{Status: 502}, r.Method == "POST"
 	})
 	s.Call("create_task", harness.Args{"title": "Lost reply"}).Fails(t, "source gh", "502", "may or may not")
 	if posts := gh.Requests("POST"); len(posts) != 2 {
@@ -148,11 +148,11 @@ func TestHostedWritesAndTheirUndo(t *testing.T) {
 }
 
 func TestAClosedIssuesReasonIsNotClaimedToChange(t *testing.T) {
-	gh := hostedtest.NewGitHub(t)
-	gh.Add(&hostedtest.Issue{Repo: hostedtest.Repo, Title: "Old", State: "closed", StateReason: "completed"})
+	gh := sources.NewGitHub(t)
+	gh.Add(&sources.Issue{Repo: sources.Repo, Title: "Old", State: "closed", StateReason: "completed"})
 	p := harness.New(t)
 	p.Config(fmt.Sprintf(`{"knowledge": {"sources": [
-		{"name": "gh", "type": "github", "repos": ["acme/api"], "baseUrl": %q, "token": %q, "readOnly": false}]}}`, gh.URL, hostedtest.Token))
+		{"name": "gh", "type": "github", "repos": ["acme/api"], "baseUrl": %q, "token": %q, "readOnly": false}]}}`, gh.URL, sources.Token))
 	s := p.Serve()
 	set := func(status string) harness.Result {
 		return s.Call("update_task", harness.Args{"taskId": "gh:acme/api#1", "status": status})
@@ -167,10 +167,10 @@ func TestAClosedIssuesReasonIsNotClaimedToChange(t *testing.T) {
 }
 
 func TestUndoSparesATickTickTaskThatGainedAReminder(t *testing.T) {
-	tick := hostedtest.NewTickTick(t)
+	tick := sources.NewTickTick(t)
 	p := harness.New(t)
 	p.Config(fmt.Sprintf(`{"knowledge": {"sources": [
-		{"name": "tt", "type": "ticktick", "baseUrl": %q, "token": %q, "readOnly": false}]}}`, tick.Source.BaseURL, hostedtest.Token))
+		{"name": "tt", "type": "ticktick", "baseUrl": %q, "token": %q, "readOnly": false}]}}`, tick.Source.BaseURL, sources.Token))
 	s := p.Serve()
 	s.Call("create_task", harness.Args{"title": "Call back"}).OK(t)
 	tick.Do(func() { tick.Tasks[0].Reminders = []string{"TRIGGER:PT0S"} })
@@ -182,10 +182,10 @@ func TestUndoSparesATickTickTaskThatGainedAReminder(t *testing.T) {
 func TestDenseRetrievalAndItsFailure(t *testing.T) {
 	for _, down := range []string{"the embedder", "Qdrant"} {
 		t.Run(down, func(t *testing.T) {
-			embedder, qdrant := hostedtest.NewEmbedder(t), hostedtest.NewQdrant(t)
+			embedder, qdrant := sources.NewEmbedder(t), sources.NewQdrant(t)
 			failing, store := embedder.Server, ""
 			if down == "Qdrant" {
-				failing, store = qdrant.Server, fmt.Sprintf(`, "qdrant": {"url": %q, "token": %q}`, qdrant.URL, hostedtest.Token)
+				failing, store = qdrant.Server, fmt.Sprintf(`, "qdrant": {"url": %q, "token": %q}`, qdrant.URL, sources.Token)
 			}
 			p := harness.New(t)
 			p.WriteFile("vault/Budget.md", "Agreed in March.")
@@ -227,9 +227,9 @@ func TestDenseRetrievalAndItsFailure(t *testing.T) {
 
 func TestCacheTTLSaysHowLongAListingLasts(t *testing.T) {
 	for ttl, listings := range map[string]int{"1h": 1, "1ms": 2} {
-		gh := hostedtest.NewGitHub(t, hostedtest.Seed{Title: "Slow dashboard"})
+		gh := sources.NewGitHub(t, sources.Seed{Title: "Slow dashboard"})
 		p := harness.New(t)
-		p.Env["GITHUB_TOKEN"] = hostedtest.Token
+		p.Env["GITHUB_TOKEN"] = sources.Token
 		p.Config(fmt.Sprintf(`{"knowledge": {"cacheTtl": %q, "sources": [
 			{"name": "gh", "type": "github", "repos": ["acme/api"], "baseUrl": %q, "token": "${GITHUB_TOKEN}"}]}}`, ttl, gh.URL))
 		for range 2 {

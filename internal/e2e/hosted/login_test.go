@@ -7,17 +7,17 @@ import (
 	"testing"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/harness"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/hostedtest"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/sources"
 )
 
 func driveConfig(baseURL string) string {
 	return fmt.Sprintf(`{"knowledge": {"sources": [
 		{"name": "drive", "type": "google", "baseUrl": %q, "clientId": %q, "clientSecret": "${APP_SECRET}"},
-		{"name": "gh", "type": "github", "repos": ["acme/api"], "baseUrl": %[1]q, "token": "${GITHUB_TOKEN}"}]}}`, baseURL, hostedtest.ClientID)
+		{"name": "gh", "type": "github", "repos": ["acme/api"], "baseUrl": %[1]q, "token": "${GITHUB_TOKEN}"}]}}`, baseURL, sources.ClientID)
 }
 
 // signIn plays the person who opens the printed address, and returns all that the command printed.
-func signIn(t *testing.T, p *harness.Project, fake *hostedtest.Google) string {
+func signIn(t *testing.T, p *harness.Project, fake *sources.Google) string {
 	t.Helper()
 	login := p.Start("kb", "auth", "login", "drive", "--no-browser")
 	var printed, line string
@@ -38,7 +38,7 @@ func signIn(t *testing.T, p *harness.Project, fake *hostedtest.Google) string {
 }
 
 func TestLoginRefreshAndLogout(t *testing.T) {
-	fake := hostedtest.NewGoogle(t, hostedtest.Seed{Title: "Hiring plan", Content: "Two engineers in spring."})
+	fake := sources.NewGoogle(t, sources.Seed{Title: "Hiring plan", Content: "Two engineers in spring."})
 	p := harness.New(t)
 	p.Config(driveConfig(fake.URL))
 	var outputs []string
@@ -55,7 +55,7 @@ func TestLoginRefreshAndLogout(t *testing.T) {
 	run(1, "APP_SECRET", "auth", "login", "drive")
 	run(1, `takes a "token"`, "auth", "login", "gh")
 	run(1, "the choices are: drive, gh", "auth", "login", "driev")
-	p.Env["APP_SECRET"] = hostedtest.ClientSecret
+	p.Env["APP_SECRET"] = sources.ClientSecret
 	outputs = append(outputs, signIn(t, p, fake))
 	delete(p.Env, "APP_SECRET")
 
@@ -71,7 +71,7 @@ func TestLoginRefreshAndLogout(t *testing.T) {
 	fake.ExpireToken()
 	run(0, "drive:f1", "find", "engineers", "--project", "drive")
 
-	elsewhere := hostedtest.NewGoogle(t)
+	elsewhere := sources.NewGoogle(t)
 	p.Config(driveConfig(elsewhere.URL))
 	run(1, "not signed in", "get", "drive:f1")
 	if sent := elsewhere.Requests(""); len(sent) > 0 {

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/sources"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/sourcetest"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
 )
 
@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func fakeRepo(t *testing.T, dialect string, seeds []sourcetest.Seed) *Repo {
+func fakeRepo(t *testing.T, dialect string, seeds []sources.Seed) *Repo {
 	t.Helper()
 	issues := []issue{}
 	for i, seed := range seeds {
@@ -50,9 +50,9 @@ func TestConformance(t *testing.T) {
 	for dialect, unsupported := range map[string][]string{"old": {"dueDate"}, "envelope": nil} {
 		t.Run(dialect, func(t *testing.T) {
 			t.Parallel()
-			sourcetest.Run(t, sourcetest.Harness{
+			sources.Run(t, sources.Harness{
 				MissingID: "t-zz", Unsupported: unsupported,
-				Open: func(t *testing.T, seeds []sourcetest.Seed) source.Source { return fakeRepo(t, dialect, seeds) },
+				Open: func(t *testing.T, seeds []sources.Seed) source.Source { return fakeRepo(t, dialect, seeds) },
 			})
 		})
 	}
@@ -72,7 +72,7 @@ func TestRemoveSparesAnIssueThatOthersHaveTouched(t *testing.T) {
 }
 
 func TestFailuresThatBDGlossesOver(t *testing.T) {
-	repo := fakeRepo(t, "old", []sourcetest.Seed{{Title: "One"}})
+	repo := fakeRepo(t, "old", []sources.Seed{{Title: "One"}})
 	if item, err := repo.Get(t.Context(), "t-0"); !errors.Is(err, source.ErrNotFound) {
 		t.Errorf("part of an id gave %+v, %v", item, err)
 	}

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/hostedtest"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/sources"
 )
 
 // corpus has texts by id. An id's first letter is its project.
@@ -49,32 +49,32 @@ func wantHits(t *testing.T, hits []Hit, want ...string) {
 }
 
 // eachBackend runs the test on Ollama with the cache, and on OpenAI with Qdrant.
-func eachBackend(t *testing.T, test func(*testing.T, *hostedtest.Embedder, Options)) {
+func eachBackend(t *testing.T, test func(*testing.T, *sources.Embedder, Options)) {
 	t.Run("ollama and cache", func(t *testing.T) {
-		e := hostedtest.NewEmbedder(t)
+		e := sources.NewEmbedder(t)
 		test(t, e, Options{Embeddings: e.Ollama, CacheDir: t.TempDir()})
 	})
 	t.Run("openai and qdrant", func(t *testing.T) {
-		e := hostedtest.NewEmbedder(t)
-		test(t, e, Options{Embeddings: e.OpenAI, Qdrant: &hostedtest.NewQdrant(t).Config, CacheDir: t.TempDir()})
+		e := sources.NewEmbedder(t)
+		test(t, e, Options{Embeddings: e.OpenAI, Qdrant: &sources.NewQdrant(t).Config, CacheDir: t.TempDir()})
 	})
 }
 
 func TestSearchAndSimilar(t *testing.T) {
-	eachBackend(t, func(t *testing.T, e *hostedtest.Embedder, o Options) {
+	eachBackend(t, func(t *testing.T, e *sources.Embedder, o Options) {
 		x, c := open(t, o), sample()
-		wantHits(t, hostedtest.Must(x.Search(t.Context(), "spending", nil, 2)))
+		wantHits(t, sources.Must(x.Search(t.Context(), "spending", nil, 2)))
 		c.mustSync(t, x)
-		wantHits(t, hostedtest.Must(x.Search(t.Context(), "spending", nil, 2)), "a1", "b1")
-		wantHits(t, hostedtest.Must(x.Search(t.Context(), "spending", []string{"b"}, 1)), "b1")
+		wantHits(t, sources.Must(x.Search(t.Context(), "spending", nil, 2)), "a1", "b1")
+		wantHits(t, sources.Must(x.Search(t.Context(), "spending", []string{"b"}, 1)), "b1")
 		e.TakeInputs()
-		wantHits(t, hostedtest.Must(x.Similar(t.Context(), "a1", c["a1"], 1)), "b1")
+		wantHits(t, sources.Must(x.Similar(t.Context(), "a1", c["a1"], 1)), "b1")
 		if inputs := e.TakeInputs(); len(inputs) > 0 {
 			t.Errorf("embedded %q again", inputs)
 		}
 		delete(c, "a1")
 		c.mustSync(t, x)
-		wantHits(t, hostedtest.Must(x.Search(t.Context(), "spending", nil, 1)), "b1")
+		wantHits(t, sources.Must(x.Search(t.Context(), "spending", nil, 1)), "b1")
 		if err := x.Check(t.Context()); err != nil {
 			t.Error(err)
 		}
@@ -82,7 +82,7 @@ func TestSearchAndSimilar(t *testing.T) {
 }
 
 func TestEmbedsEachTextOncePerModel(t *testing.T) {
-	eachBackend(t, func(t *testing.T, e *hostedtest.Embedder, o Options) {
+	eachBackend(t, func(t *testing.T, e *sources.Embedder, o Options) {
 		c := sample()
 		c.mustSync(t, open(t, o))
 		e.TakeInputs()
@@ -95,7 +95,7 @@ func TestEmbedsEachTextOncePerModel(t *testing.T) {
 		o.Embeddings.Model = "nomic-embed-text:v1.5"
 		x := open(t, o)
 		c.mustSync(t, x)
-		wantHits(t, hostedtest.Must(x.Search(t.Context(), "money", nil, 1)), "moved")
+		wantHits(t, sources.Must(x.Search(t.Context(), "money", nil, 1)), "moved")
 		if inputs := e.TakeInputs(); len(inputs) != 5 || inputs[0] != "search_document: New keyboard" || inputs[4] != "search_query: money" {
 			t.Errorf("with another model, embedded %q", inputs)
 		}
@@ -103,11 +103,11 @@ func TestEmbedsEachTextOncePerModel(t *testing.T) {
 }
 
 func TestAnEmptyCorpusLeavesNoVectors(t *testing.T) {
-	eachBackend(t, func(t *testing.T, e *hostedtest.Embedder, o Options) {
+	eachBackend(t, func(t *testing.T, e *sources.Embedder, o Options) {
 		x := open(t, o)
 		sample().mustSync(t, x)
 		corpus{}.mustSync(t, x)
-		wantHits(t, hostedtest.Must(x.Search(t.Context(), "money", nil, 5)))
+		wantHits(t, sources.Must(x.Search(t.Context(), "money", nil, 5)))
 		e.TakeInputs()
 		if sample().mustSync(t, x); len(e.TakeInputs()) != len(sample()) {
 			t.Error("some vectors were still cached")
@@ -116,7 +116,7 @@ func TestAnEmptyCorpusLeavesNoVectors(t *testing.T) {
 }
 
 func TestResumesWhereTheBudgetEnded(t *testing.T) {
-	eachBackend(t, func(t *testing.T, e *hostedtest.Embedder, o Options) {
+	eachBackend(t, func(t *testing.T, e *sources.Embedder, o Options) {
 		c := corpus{}
 		for i := range 60 {
 			c[fmt.Sprint("a", i)] = fmt.Sprint(i, strings.Repeat("é", maxInput))
@@ -124,11 +124,11 @@ func TestResumesWhereTheBudgetEnded(t *testing.T) {
 		budget, end := context.WithCancel(t.Context())
 		defer end()
 		batches := 0
-		e.Intercept(func(hostedtest.Request) (hostedtest.Response, bool) {
+		e.Intercept(func(sources.Request) (sources.Response, bool) {
 			if batches++; batches == 2 {
 				end()
 			}
-			return hostedtest.Response{Status: 503}, batches == 2
+			return sources.Response{Status: 503}, batches == 2
 		})
 		if pending, err := c.sync(budget, open(t, o)); pending != len(c)-firstBatch || err != nil {
 			t.Fatalf("Sync = %d, %v", pending, err)
@@ -141,9 +141,9 @@ func TestResumesWhereTheBudgetEnded(t *testing.T) {
 }
 
 func TestQdrantIsSharedAndRepaired(t *testing.T) {
-	e, q := hostedtest.NewEmbedder(t), hostedtest.NewQdrant(t)
+	e, q := sources.NewEmbedder(t), sources.NewQdrant(t)
 	q.Config.Collection = "team"
-	q.Collections["team"] = &hostedtest.Collection{Size: 4, Points: map[string]hostedtest.Point{}}
+	q.Collections["team"] = &sources.Collection{Size: 4, Points: map[string]sources.Point{}}
 	o := Options{Embeddings: e.Ollama, Qdrant: &q.Config, CacheDir: t.TempDir(), Corpus: "ours"}
 	ours := open(t, o)
 	o.Corpus = "theirs"
@@ -153,49 +153,49 @@ func TestQdrantIsSharedAndRepaired(t *testing.T) {
 	e.TakeInputs()
 
 	q.Do(func() {
-		maps.DeleteFunc(q.Collections["team"].Points, func(_ string, p hostedtest.Point) bool { return p.Payload["id"] == "a1" })
+		maps.DeleteFunc(q.Collections["team"].Points, func(_ string, p sources.Point) bool { return p.Payload["id"] == "a1" })
 	})
 	sample().mustSync(t, ours)
 	if inputs := e.TakeInputs(); len(inputs) > 0 {
 		t.Errorf("the repair embedded %q again", inputs)
 	}
-	wantHits(t, hostedtest.Must(ours.Search(t.Context(), "money", nil, 2)), "a1", "b1")
-	wantHits(t, hostedtest.Must(theirs.Search(t.Context(), "money", nil, 2)), "z1")
+	wantHits(t, sources.Must(ours.Search(t.Context(), "money", nil, 2)), "a1", "b1")
+	wantHits(t, sources.Must(theirs.Search(t.Context(), "money", nil, 2)), "z1")
 
 	q.Do(func() { q.Collections["team"].Size = 768 })
 	_, err := corpus{"a9": "New"}.sync(t.Context(), ours)
-	hostedtest.WantError(t, err, "Qdrant", "dimension", "qdrant.collection")
+	sources.WantError(t, err, "Qdrant", "dimension", "qdrant.collection")
 	q.Close()
-	hostedtest.WantError(t, ours.Check(t.Context()), "no answer from Qdrant")
+	sources.WantError(t, ours.Check(t.Context()), "no answer from Qdrant")
 }
 
 func TestEmbedderFailures(t *testing.T) {
-	e := hostedtest.NewEmbedder(t)
+	e := sources.NewEmbedder(t)
 	for cause, settings := range map[string]config.Embeddings{
 		`needs a "model"`:           {BaseURL: e.URL},
 		`use "ollama" or "openai"`:  {Provider: "cohere", Model: "m", BaseURL: e.URL},
-		"pull the model not-pulled": {Model: hostedtest.MissingModel, BaseURL: e.URL},
+		"pull the model not-pulled": {Model: sources.MissingModel, BaseURL: e.URL},
 		`set "token"`:               {Provider: " OpenAI", Model: "m", BaseURL: e.URL},
 	} {
 		_, err := sample().sync(t.Context(), open(t, Options{Embeddings: settings, CacheDir: t.TempDir()}))
-		hostedtest.WantError(t, err, cause)
+		sources.WantError(t, err, cause)
 	}
 	x := open(t, Options{Embeddings: e.Ollama, CacheDir: t.TempDir()})
 	sample().mustSync(t, x)
 	for body, cause := range map[string]string{
 		`{}`: "0 vectors for 1 texts", `{"embeddings":[[]]}`: "empty", `<html>`: "malformed", `{"embeddings":[[1,0]]}`: "now gives 2 dimensions but gave 4",
 	} {
-		e.Intercept(func(hostedtest.Request) (hostedtest.Response, bool) {
-			return hostedtest.Response{Status: 200, Body: body}, true
+		e.Intercept(func(sources.Request) (sources.Response, bool) {
+			return sources.Response{Status: 200, Body: body}, true
 		})
 		_, err := x.Search(t.Context(), "money", nil, 1)
-		hostedtest.WantError(t, err, cause)
+		sources.WantError(t, err, cause)
 	}
 }
 
 // BenchmarkNearest searches 10,000 cached vectors of 768 dimensions.
 func BenchmarkNearest(b *testing.B) {
-	x := New(Options{Embeddings: config.Embeddings{Model: "m", BaseURL: hostedtest.NewEmbedder(b).URL}, CacheDir: b.TempDir()})
+	x := New(Options{Embeddings: config.Embeddings{Model: "m", BaseURL: sources.NewEmbedder(b).URL}, CacheDir: b.TempDir()})
 	defer x.Close()
 	var entries []entry
 	var hashes []string
@@ -210,6 +210,6 @@ func BenchmarkNearest(b *testing.B) {
 		b.Fatal(err)
 	}
 	for b.Loop() {
-		hostedtest.Must(x.nearest(b.Context(), vectors[0], nil, 50))
+		sources.Must(x.nearest(b.Context(), vectors[0], nil, 50))
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/sources"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/hostedtest"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
 )
 
@@ -19,30 +19,30 @@ const items = 5
 
 // service is a fake, and a way to delete all that it holds.
 type service struct {
-	*hostedtest.Server
+	*sources.Server
 	empty func()
 }
 
-func services() map[string]func(*testing.T, ...hostedtest.Seed) service {
-	return map[string]func(*testing.T, ...hostedtest.Seed) service{
-		"github": func(t *testing.T, seeds ...hostedtest.Seed) service {
-			fake := hostedtest.NewGitHub(t, seeds...)
+func services() map[string]func(*testing.T, ...sources.Seed) service {
+	return map[string]func(*testing.T, ...sources.Seed) service{
+		"github": func(t *testing.T, seeds ...sources.Seed) service {
+			fake := sources.NewGitHub(t, seeds...)
 			return service{fake.Server, func() { fake.Issues = nil }}
 		},
-		"notion": func(t *testing.T, seeds ...hostedtest.Seed) service {
-			fake := hostedtest.NewNotion(t, seeds...)
+		"notion": func(t *testing.T, seeds ...sources.Seed) service {
+			fake := sources.NewNotion(t, seeds...)
 			return service{fake.Server, func() { fake.Pages = nil }}
 		},
-		"ticktick": func(t *testing.T, seeds ...hostedtest.Seed) service {
-			fake := hostedtest.NewTickTick(t, seeds...)
+		"ticktick": func(t *testing.T, seeds ...sources.Seed) service {
+			fake := sources.NewTickTick(t, seeds...)
 			return service{fake.Server, func() { fake.Tasks = nil }}
 		},
-		"airtable": func(t *testing.T, seeds ...hostedtest.Seed) service {
-			fake := hostedtest.NewAirtable(t, seeds...)
+		"airtable": func(t *testing.T, seeds ...sources.Seed) service {
+			fake := sources.NewAirtable(t, seeds...)
 			return service{fake.Server, func() { fake.Records = nil }}
 		},
-		"google": func(t *testing.T, seeds ...hostedtest.Seed) service {
-			fake := hostedtest.NewGoogle(t, seeds...)
+		"google": func(t *testing.T, seeds ...sources.Seed) service {
+			fake := sources.NewGoogle(t, seeds...)
 			return service{fake.Server, func() { fake.Files = nil }}
 		},
 	}
@@ -60,8 +60,8 @@ type trouble struct {
 func troubles() []trouble {
 	midListing := func(status int, body string) func(service) {
 		return func(s service) {
-			s.Intercept(func(r hostedtest.Request) (hostedtest.Response, bool) {
-				return hostedtest.Response{Status: status, Body: body}, s.LaterPage(r)
+			s.Intercept(func(r sources.Request) (sources.Response, bool) {
+				return sources.Response{Status: status, Body: body}, s.LaterPage(r)
 			})
 		}
 	}
@@ -69,13 +69,13 @@ func troubles() []trouble {
 		{"several pages", func(service) {}, items, ""},
 		{"empty listing", func(s service) { s.Do(s.empty) }, 0, ""},
 		{"throttle", func(s service) {
-			s.Intercept(func(r hostedtest.Request) (hostedtest.Response, bool) { return s.Throttled, s.LaterPage(r) })
+			s.Intercept(func(r sources.Request) (sources.Response, bool) { return s.Throttled, s.LaterPage(r) })
 		}, items, "rate limiting us; try again in"},
 		{"passing throttle and 5xx", func(s service) {
 			throttled := s.Throttled
 			throttled.Header = http.Header{"Retry-After": {"0"}}
-			queue := []hostedtest.Response{throttled, {Status: http.StatusBadGateway}}
-			s.Intercept(func(r hostedtest.Request) (next hostedtest.Response, answered bool) {
+			queue := []sources.Response{throttled, {Status: http.StatusBadGateway}}
+			s.Intercept(func(r sources.Request) (next sources.Response, answered bool) {
 				if answered = s.LaterPage(r) && len(queue) > 0; answered {
 					next, queue = queue[0], queue[1:]
 				}
@@ -105,16 +105,16 @@ func TestTheCachedCorpusSurvives(t *testing.T) {
 	}
 }
 
-func survive(t *testing.T, start func(*testing.T, ...hostedtest.Seed) service, c trouble) {
-	seeds := make([]hostedtest.Seed, items)
+func survive(t *testing.T, start func(*testing.T, ...sources.Seed) service, c trouble) {
+	seeds := make([]sources.Seed, items)
 	for i := range seeds {
-		seeds[i] = hostedtest.Seed{Title: fmt.Sprint("Step ", i), Content: "Part of the failover runbook."}
+		seeds[i] = sources.Seed{Title: fmt.Sprint("Step ", i), Content: "Part of the failover runbook."}
 	}
 	fake := start(t, seeds...)
 	fake.Source.Name = "team"
 	kb := serve(t, fake.Source)
 	fresh := knowledge.Wait{Fresh: true, UntilDone: true}
-	if got := hostedtest.Must(kb.Sources(t.Context(), fresh))[0]; got.Items != items || got.Problem != "" {
+	if got := sources.Must(kb.Sources(t.Context(), fresh))[0]; got.Items != items || got.Problem != "" {
 		t.Fatalf("at first the source is %+v", got)
 	}
 
@@ -127,7 +127,7 @@ func survive(t *testing.T, start func(*testing.T, ...hostedtest.Seed) service, c
 	case c.cause != "" && !result.Degraded:
 		t.Error("the result is not marked as degraded")
 	case c.cause != "":
-		hostedtest.WantError(t, errors.New(result.Warnings[0]), "source team: ", c.cause, "using its copy")
+		sources.WantError(t, errors.New(result.Warnings[0]), "source team: ", c.cause, "using its copy")
 	default:
 		for _, warning := range result.Warnings {
 			// On a busy machine the service's own search can miss its budget.
@@ -153,11 +153,11 @@ func serve(t *testing.T, src config.Source) *knowledge.Service {
 }
 
 func TestOnlyChangedBodiesAreFetchedAgain(t *testing.T) {
-	fake := hostedtest.NewGoogle(t, hostedtest.Seed{Title: "One", Content: "old"}, hostedtest.Seed{Title: "Two", Content: "old"})
+	fake := sources.NewGoogle(t, sources.Seed{Title: "One", Content: "old"}, sources.Seed{Title: "Two", Content: "old"})
 	kb, fresh := serve(t, fake.Source), knowledge.Wait{Fresh: true, UntilDone: true}
-	hostedtest.Must(kb.Sources(t.Context(), fresh))
+	sources.Must(kb.Sources(t.Context(), fresh))
 	fake.Do(func() { fake.Files[1].Text, fake.Files[1].Modified = "Rewritten", "2030-06-01T00:00:00.000Z" })
-	hits := hostedtest.Must(kb.Find(t.Context(), knowledge.Query{Text: "rewritten", Wait: fresh})).Hits
+	hits := sources.Must(kb.Find(t.Context(), knowledge.Query{Text: "rewritten", Wait: fresh})).Hits
 	if len(hits) != 1 || hits[0].Snippet != "Rewritten" {
 		t.Errorf("hits = %+v", hits)
 	}

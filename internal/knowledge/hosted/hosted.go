@@ -1,4 +1,6 @@
-// Package hosted opens the sources that live in a hosted service.
+// Package hosted has the sources that live in a hosted service: GitHub, Notion, TickTick, Airtable
+// and Google Drive. Each knows only its service's calls and shapes. Paging, pacing, resuming and
+// progress come from package httpapi.
 package hosted
 
 import (
@@ -6,13 +8,8 @@ import (
 	"slices"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/airtable"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/github"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/google"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/notion"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/oauth"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/ticktick"
 )
 
 // Is reports whether a type of source is a hosted one.
@@ -25,15 +22,15 @@ func Is(sourceType string) bool {
 func New(c config.Source, stateDir string) (src source.Source, err error) {
 	switch c.Type {
 	case "github":
-		src, err = github.New(c)
+		src, err = newGitHub(c)
 	case "notion":
-		src, err = notion.New(c)
+		src, err = newNotion(c)
 	case "ticktick":
-		src, err = ticktick.New(c, stateDir)
+		src, err = newTickTick(c, stateDir)
 	case "airtable":
-		src, err = airtable.New(c)
+		src, err = newAirtable(c)
 	case "google":
-		src, err = google.New(c, stateDir)
+		src, err = newGoogle(c, stateDir)
 	default:
 		err = fmt.Errorf("%q is not a hosted type of source", c.Type)
 	}

@@ -13,47 +13,47 @@ import (
 	"testing"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/sources"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/hosted"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/hostedtest"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/oauth"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
 )
 
 type fixture struct {
 	*testing.T
-	server   *hostedtest.Server
-	auth     *hostedtest.OAuth
+	server   *sources.Server
+	auth     *sources.OAuth
 	config   config.Source
 	stateDir string
 }
 
 func eachService(t *testing.T, test func(fixture)) {
-	seed := hostedtest.Seed{Title: "Plan"}
-	run := func(t *testing.T, server *hostedtest.Server, auth *hostedtest.OAuth) {
+	seed := sources.Seed{Title: "Plan"}
+	run := func(t *testing.T, server *sources.Server, auth *sources.OAuth) {
 		c := server.Source
-		c.Token, c.ClientID, c.ClientSecret = "", hostedtest.ClientID, hostedtest.ClientSecret
+		c.Token, c.ClientID, c.ClientSecret = "", sources.ClientID, sources.ClientSecret
 		test(fixture{t, server, auth, c, t.TempDir()})
 	}
 	t.Run("ticktick", func(t *testing.T) {
-		fake := hostedtest.NewTickTick(t, seed)
+		fake := sources.NewTickTick(t, seed)
 		run(t, fake.Server, fake.OAuth)
 	})
 	t.Run("google", func(t *testing.T) {
-		fake := hostedtest.NewGoogle(t, seed)
+		fake := sources.NewGoogle(t, seed)
 		run(t, fake.Server, fake.OAuth)
 	})
 }
 
 func (f fixture) account() *oauth.Account {
-	return hostedtest.Must(hosted.Account(f.config, f.stateDir))
+	return sources.Must(hosted.Account(f.config, f.stateDir))
 }
 
 func (f fixture) list() error {
-	return hostedtest.Must(hosted.New(f.config, f.stateDir)).List(f.Context(), func(source.Item) error { return nil })
+	return sources.Must(hosted.New(f.config, f.stateDir)).List(f.Context(), func(source.Item) error { return nil })
 }
 
 func (f fixture) file() string {
-	return hostedtest.Must(filepath.Glob(filepath.Join(f.stateDir, "logins", "*.json")))[0]
+	return sources.Must(filepath.Glob(filepath.Join(f.stateDir, "logins", "*.json")))[0]
 }
 
 func (f fixture) visit(address string) int {
@@ -84,7 +84,7 @@ func (f fixture) signIn() {
 
 func TestLoginToLogout(t *testing.T) {
 	eachService(t, func(f fixture) {
-		hostedtest.WantError(f, f.list(), "not signed in", "kb auth login "+f.config.Name)
+		sources.WantError(f, f.list(), "not signed in", "kb auth login "+f.config.Name)
 		err := f.login(func(p oauth.Prompt) {
 			if status := f.visit(p.Redirect + "?code=other&state=other"); status != http.StatusBadRequest {
 				f.Errorf("another sign-in's answer got %d", status)
@@ -94,7 +94,7 @@ func TestLoginToLogout(t *testing.T) {
 		if err := errors.Join(err, f.list()); err != nil {
 			f.Fatal(err)
 		}
-		if mode := hostedtest.Must(os.Stat(f.file())).Mode().Perm(); mode != 0o600 && runtime.GOOS != "windows" {
+		if mode := sources.Must(os.Stat(f.file())).Mode().Perm(); mode != 0o600 && runtime.GOOS != "windows" {
 			f.Errorf("mode = %o", mode)
 		}
 		if err := f.account().Logout(f.Context()); err != nil || !errors.Is(f.list(), oauth.ErrSignedOut) {
@@ -126,7 +126,7 @@ func TestRefreshesOnceForAllWhoAsk(t *testing.T) {
 			f.server.ExpireToken()
 		}
 		f.server.Do(func() { f.auth.Refresh = "" })
-		hostedtest.WantError(f, f.list(), "401", "revoked", "invalid_grant", "kb auth login")
+		sources.WantError(f, f.list(), "401", "revoked", "invalid_grant", "kb auth login")
 	})
 }
 
@@ -134,18 +134,18 @@ func TestLoginIsBoundToItsEndpoint(t *testing.T) {
 	eachService(t, func(f fixture) {
 		f.signIn()
 		original := f.file()
-		elsewhere := hostedtest.NewGoogle(f)
+		elsewhere := sources.NewGoogle(f)
 		f.config.BaseURL = elsewhere.URL
-		hostedtest.WantError(f, f.list(), "not signed in")
+		sources.WantError(f, f.list(), "not signed in")
 
 		// A login that has been copied into the other endpoint's place is not sent there either.
 		_ = f.account().Logout(f.Context())
-		for _, lock := range hostedtest.Must(filepath.Glob(filepath.Join(f.stateDir, "logins", "*.lock"))) {
-			if err := os.WriteFile(strings.TrimSuffix(lock, ".lock"), hostedtest.Must(os.ReadFile(original)), 0o600); err != nil {
+		for _, lock := range sources.Must(filepath.Glob(filepath.Join(f.stateDir, "logins", "*.lock"))) {
+			if err := os.WriteFile(strings.TrimSuffix(lock, ".lock"), sources.Must(os.ReadFile(original)), 0o600); err != nil {
 				f.Fatal(err)
 			}
 		}
-		hostedtest.WantError(f, f.list(), "is a login for "+f.server.URL)
+		sources.WantError(f, f.list(), "is a login for "+f.server.URL)
 		if sent := elsewhere.Requests(""); len(sent) > 0 {
 			f.Errorf("the other endpoint got %s", sent[0].URL)
 		}
@@ -159,25 +159,25 @@ func TestUnreadableFiles(t *testing.T) {
 			if err := os.WriteFile(f.file(), []byte(content), 0o600); err != nil {
 				f.Fatal(err)
 			}
-			hostedtest.WantError(f, f.list(), cause)
+			sources.WantError(f, f.list(), cause)
 		}
 	})
 }
 
 func TestFailedLogins(t *testing.T) {
 	eachService(t, func(f fixture) {
-		hostedtest.WantError(f, f.login(func(p oauth.Prompt) {
-			f.visit(p.Redirect + "?error=access_denied&state=" + hostedtest.Must(url.Parse(p.URL)).Query().Get("state"))
+		sources.WantError(f, f.login(func(p oauth.Prompt) {
+			f.visit(p.Redirect + "?error=access_denied&state=" + sources.Must(url.Parse(p.URL)).Query().Get("state"))
 		}), "refused (access_denied)")
 
-		taken := hostedtest.Must(net.Listen("tcp", "127.0.0.1:0"))
+		taken := sources.Must(net.Listen("tcp", "127.0.0.1:0"))
 		defer taken.Close()
-		hostedtest.WantError(f, f.account().Login(f.Context(), taken.Addr().(*net.TCPAddr).Port, nil), "--port")
+		sources.WantError(f, f.account().Login(f.Context(), taken.Addr().(*net.TCPAddr).Port, nil), "--port")
 
 		f.config.ClientSecret = "wrong-s3cret"
-		hostedtest.WantError(f, f.login(func(p oauth.Prompt) { f.visit(p.URL) }), "invalid_client", "check clientId and clientSecret")
+		sources.WantError(f, f.login(func(p oauth.Prompt) { f.visit(p.URL) }), "invalid_client", "check clientId and clientSecret")
 		f.config.ClientID = ""
-		hostedtest.WantError(f, f.login(nil), "register an OAuth app")
-		hostedtest.WantError(f, f.list(), "not signed in")
+		sources.WantError(f, f.login(nil), "register an OAuth app")
+		sources.WantError(f, f.list(), "not signed in")
 	})
 }

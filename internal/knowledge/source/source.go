@@ -1,5 +1,5 @@
 // Package source is the contract between the knowledge layer and a place where notes or tasks
-// live. Every implementation passes the suite in package sourcetest.
+// live. Every implementation passes the suite in package e2e/sources.
 //
 // Ids here are the source's own, and errors need not name the source: the layer above adds its
 // name to both. Every method may be called concurrently.

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/sources"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/sourcetest"
 )
 
 const tagged = `{
@@ -57,9 +57,9 @@ func holds(t *testing.T, file, want string) {
 func TestConformance(t *testing.T) {
 	for name, layout := range map[string]string{"tagged": `{"master": {"tasks": %s}}`, "legacy": `{"tasks": %s}`} {
 		t.Run(name, func(t *testing.T) {
-			sourcetest.Run(t, sourcetest.Harness{
+			sources.Run(t, sources.Harness{
 				MissingID: "master:99", Unsupported: []string{"tags", "dueDate"},
-				Open: func(t *testing.T, seeds []sourcetest.Seed) source.Source {
+				Open: func(t *testing.T, seeds []sources.Seed) source.Source {
 					rows := []map[string]any{}
 					for i, seed := range seeds {
 						rows = append(rows, map[string]any{"id": i + 1, "title": seed.Title, "details": seed.Content, "status": "pending"})

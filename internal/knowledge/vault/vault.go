@@ -18,7 +18,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/markdown"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
@@ -128,9 +127,9 @@ func (v Vault) snapshot(name string, data []byte, info fs.FileInfo) (source.Snap
 	if err != nil {
 		return source.Snapshot{}, err
 	}
-	note := markdown.Parse(text)
+	note := parseNote(text)
 	if !v.OKF {
-		note.Tags = append(note.Tags, markdown.InlineTags(note.Body)...)
+		note.Tags = append(note.Tags, inlineTags(note.Body)...)
 	} else if note.Type != "" {
 		note.Tags = append(note.Tags, typeTag+note.Type)
 	}

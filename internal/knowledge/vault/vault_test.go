@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/sources"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/sourcetest"
 )
 
 func with(t *testing.T, files map[string]string) Vault {
@@ -43,7 +43,7 @@ func appendTo(t *testing.T, v Vault, id, text string) (source.Snapshot, error) {
 func TestConformance(t *testing.T) {
 	for name, okf := range map[string]bool{"obsidian": false, "okf": true} {
 		t.Run(name, func(t *testing.T) {
-			sourcetest.Run(t, sourcetest.Harness{MissingID: "nowhere/note", Open: func(t *testing.T, seeds []sourcetest.Seed) source.Source {
+			sources.Run(t, sources.Harness{MissingID: "nowhere/note", Open: func(t *testing.T, seeds []sources.Seed) source.Source {
 				files := map[string]string{".obsidian/notes.md": "hidden", "node_modules/x/README.md": "hidden", "picture.png": ""}
 				for _, seed := range seeds {
 					files["team/"+seed.Title+".md"] = "---\ntype: Note\n---\n" + seed.Content
@@ -95,7 +95,7 @@ func TestNothingEscapesTheFolder(t *testing.T) {
 			t.Errorf("created %q", made.Item.ID)
 		}
 	}
-	if items := sourcetest.List(t, v); len(items) != 0 {
+	if items := sources.List(t, v); len(items) != 0 {
 		t.Errorf("listed %+v", items)
 	}
 	for title, want := range map[string]string{"../outside/b": "outside b", ".env": "env", "..": "Untitled", "file": "file 2"} {
@@ -144,7 +144,7 @@ func TestOKFConventions(t *testing.T) {
 	if made.Item.ID != "index 2" || !slices.Equal(made.Item.Tags, []string{"ops", "type:Task"}) || !strings.Contains(made.Item.Extra, "generated:") {
 		t.Errorf("created %+v", made.Item)
 	}
-	if items := sourcetest.List(t, v); len(items) != 1 {
+	if items := sources.List(t, v); len(items) != 1 {
 		t.Errorf("listed %+v", items)
 	}
 }

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/markdown"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/words"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
@@ -88,7 +87,7 @@ func (v Vault) freeName(root *os.Root, dir, base string) string {
 
 func (v Vault) compose(draft source.Draft, name string) ([]byte, error) {
 	// The content may bring front matter of its own, which the draft's fields add to.
-	own := markdown.Parse(draft.Content)
+	own := parseNote(draft.Content)
 	patch := source.Patch{Content: &draft.Content, Tags: new(distinct(slices.Concat(own.Tags, draft.Tags)))}
 	if draft.DueDate != "" {
 		patch.DueDate = &draft.DueDate
@@ -108,7 +107,7 @@ func (v Vault) Predict(current source.Snapshot, patch source.Patch) ([]byte, err
 	if v.OKF && patch.Tags != nil {
 		patch.Tags = new(slices.DeleteFunc(slices.Clone(*patch.Tags), func(tag string) bool { return strings.HasPrefix(tag, typeTag) }))
 	}
-	data, err := textfile.EditBytes(current.Image, func(text string) (string, error) { return markdown.Apply(text, patch) })
+	data, err := textfile.EditBytes(current.Image, func(text string) (string, error) { return applyPatch(text, patch) })
 	return data, cmp.Or(err, checkSize("the result", data))
 }
 
