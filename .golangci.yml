@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [real, bench]
+  build-tags: [real, bench, wine]
   allow-parallel-runners: true
 
 linters:

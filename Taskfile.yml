@@ -33,12 +33,16 @@ tasks:
       - go mod download
       - .ci/offline go test -tags real -p 1 -count 1 -timeout 25m {{.PACKAGES}} {{.CLI_ARGS}}
 
+  test:wine:
+    desc: Run the Windows build under Debian's wine
+    cmd: .ci/offline go test -tags wine -count 1 ./internal/e2e/wine {{.CLI_ARGS}}
+
   lint:
     desc: Run the pinned linters on the code and the workflows
     cmds:
       - .ci/install-tools lint
       - source .ci/env && golangci-lint run ./... && actionlint
-      - go vet -tags real,bench ./...
+      - go vet -tags real,bench,wine ./...
 
   bench:
     desc: Measure speed and memory beside the baselines (task bench -- -rows launch,call)

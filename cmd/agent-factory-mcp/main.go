@@ -60,10 +60,17 @@ type globals struct {
 	Version       kong.VersionFlag `help:"Print the version."`
 }
 
-type commands struct {
+// serving is all that a client's launch needs parsed. Describing the other commands to kong would
+// take a sixth of the time to the first reply.
+type serving struct {
 	globals
 
-	Serve   serveCmd   `cmd:"" default:"withargs" help:"Serve MCP on stdio or HTTP (the default)."`
+	Serve serveCmd `cmd:"" default:"withargs" help:"Serve MCP on stdio or HTTP (the default)."`
+}
+
+type commands struct {
+	serving
+
 	List    listCmd    `cmd:"" help:"Show the agents and their problems."`
 	Ask     askCmd     `cmd:"" help:"Call one agent from the terminal."`
 	Inspect inspectCmd `cmd:"" help:"Show what is read from a program's help."`
@@ -88,7 +95,11 @@ func main() {
 
 func execute(args []string) int {
 	var cli commands
-	parser := kong.Must(&cli, kong.Name("agent-factory-mcp"), kong.Description(description),
+	var grammar any = &cli
+	if onlyServes(args) {
+		grammar = &cli.serving
+	}
+	parser := kong.Must(grammar, kong.Name("agent-factory-mcp"), kong.Description(description),
 		kong.WithHyphenPrefixedParameters(true), kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.Vars{"version": "agent-factory-mcp " + buildVersion(), "clients": strings.Join(clients.Names(), ", ")})
 	command, err := parser.Parse(args)

@@ -22,5 +22,6 @@ func tuneGC() {
 	time.AfterFunc(startUp, func() {
 		debug.SetGCPercent(usual)
 		debug.FreeOSMemory()
+		releaseProgramPages()
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/suggest"
+	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 )
 
 // checkCommandWord refuses a mistyped command, which would otherwise be taken for a CLI to serve.
@@ -47,4 +48,12 @@ func wantsJSON(args []string) bool {
 		args = args[:end]
 	}
 	return slices.Contains(args, "--json") || slices.Contains(args, "--json=true")
+}
+
+// onlyServes reports whether the arguments plainly start the server, and ask for no help.
+func onlyServes(args []string) bool {
+	if slices.Contains(args, "--help") || slices.Contains(args, "-h") {
+		return false
+	}
+	return len(args) == 0 || args[0] == "serve" || slices.Contains(providers.Known(), args[0])
 }

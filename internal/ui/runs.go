@@ -12,6 +12,7 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/job"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/render"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/run"
 )
 
@@ -98,6 +99,9 @@ func (s *Site) runPage(r *http.Request) (page, error) {
 		d.Pager = pagerOf(*r.URL, offset, answerPerPage, next)
 	}
 	d.Text = strings.ToValidUTF8(d.Text, "")
+	if d.ImageType != "" {
+		d.Text, d.Pager = "", pager{}
+	}
 
 	if d.Events, err = log.Events(ctx, d.ID, 0); err != nil {
 		return page{}, err
@@ -115,6 +119,18 @@ func (s *Site) runPage(r *http.Request) (page, error) {
 		slices.Reverse(d.Turns)
 	}
 	return page{Template: "run", Section: "runs", Title: d.Agent + ": " + cut.Line(d.Prompt, 60), Data: d, Live: d.IsRunning()}, err
+}
+
+// image serves the PNG or JPEG that an ordinary program printed.
+func (s *Site) image(w http.ResponseWriter, r *http.Request) {
+	const longerThanAny = 8 << 20
+	result, err := render.PageOf(r.Context(), s.opts.Runs.Jobs, r.PathValue("id"), render.Page{Size: longerThanAny})
+	if err != nil || result.Image == nil {
+		http.NotFound(w, r)
+		return
+	}
+	w.Header().Set("Content-Type", result.Image.MediaType)
+	_, _ = w.Write(result.Image.Data) // the browser has gone
 }
 
 // runsByID leaves out a run that the history does not have.

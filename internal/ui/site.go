@@ -95,6 +95,7 @@ func (s *Site) Serve(ctx context.Context) error {
 func (s *Site) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /static/", http.FileServerFS(files))
+	mux.HandleFunc("GET /runs/{id}/image", s.image)
 	for pattern, v := range map[string]view{
 		"GET /{$}":                    s.runsPage,
 		"GET /runs":                   s.runsPage,

@@ -6,17 +6,13 @@
 package bench_test
 
 import (
-	"errors"
 	"flag"
 	"fmt"
-	"os"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/harness"
 )
@@ -50,7 +46,6 @@ func TestBench(t *testing.T) {
 		}
 	}
 
-	dropFromPageCache(t, harness.ReleaseBinary(t))
 	var r report
 	for _, m := range all {
 		if slices.Contains(chosen, m.name) {
@@ -58,19 +53,6 @@ func TestBench(t *testing.T) {
 		}
 	}
 	r.print()
-}
-
-// dropFromPageCache makes the binary load from disk, as an installed one does. Just after it
-// was written it can sit in huge pages, and all of it then counts as resident, used or not.
-func dropFromPageCache(t *testing.T, path string) {
-	t.Helper()
-	file, err := os.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := errors.Join(file.Sync(), unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED), file.Close()); err != nil {
-		t.Fatal(err)
-	}
 }
 
 // newProject is a project that runs the release binary.

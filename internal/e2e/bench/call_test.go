@@ -42,7 +42,7 @@ func measureCall(t *testing.T, r *report) {
 	}
 	r.compare(comparison{
 		"Time added to a call, history recorded", "ms",
-		ours.median() - direct.median(), baseline.median() - direct.median(), baselineName, 1,
+		ours.median() - direct.median(), baseline.median() - direct.median(), baselineName, 0.5,
 	})
 	r.note("Memory of the server after those calls", "%.1f MB (%s: %.1f MB)", megabytes(t, ourServer.PID), baselineName, megabytes(t, otherServer.PID))
 	r.note("Memory of the reaper", "%.1f MB", megabytes(t, harness.Descendants(t, ourServer.PID)...))

@@ -5,6 +5,9 @@ package bench_test
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -97,7 +100,15 @@ func measureLaunch(t *testing.T, r *report) {
 	clis := []string{"claude", "gemini", "qwen"}
 	ours := &launcher{project: realProject(t, clis...), args: clis, leastTools: fixedTools + len(clis)}
 	baseline := &launcher{project: baselineProject(t), leastTools: 1}
-	sampleInTurn(t, ours, baseline)
+	bare := &launcher{project: harness.New(t), leastTools: 1}
+	bare.project.Program = []string{filepath.Join(t.TempDir(), "bare")}
+	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", bare.project.Program[0], "./testdata/bare")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	sampleInTurn(t, ours, baseline, bare)
+	r.compare(comparison{"Launch to `tools/list`, help cached", "ms", ours.time.median(), bare.time.median(), "a bare go-sdk server", 1.5})
 	r.compare(comparison{"Launch to `tools/list`, help cached", "ms", ours.time.median(), baseline.time.median(), baselineName, 1.0 / 10})
 	r.compare(comparison{"Idle memory of the server", "MB", ours.memory.median(), baseline.memory.median(), baselineName, 1.0 / 4})
 }

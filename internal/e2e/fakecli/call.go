@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -68,7 +69,8 @@ func namedFiles(words []string) map[string]string {
 
 // appendLog makes one write per record, so that concurrent fakes do not interleave.
 func appendLog(self string, call Call) error {
-	if writeLog(self, call) != nil {
+	// Wine does not keep two appends apart.
+	if runtime.GOOS == "windows" || writeLog(self, call) != nil {
 		return sendLog(self, call)
 	}
 	return nil

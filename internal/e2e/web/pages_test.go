@@ -13,7 +13,8 @@ import (
 func waitFor(name string) string { return `until [ -e "$HOME/` + name + `" ]; do sleep 0.05; done` }
 
 func TestRuns(t *testing.T) {
-	s := openSite(t, newProject(t, `{"tools": [{"alias": "helper", "verify": "true", `+shellAgent+`}, {"alias": "other", `+shellAgent+`}]}`))
+	s := openSite(t, newProject(t, `{"tools": [{"alias": "helper", "verify": "true", `+shellAgent+`}, {"alias": "other", `+shellAgent+`},
+		{"alias": "show", "command": "cat"}]}`))
 	connect := s.relay()
 	s.visit("/")
 	s.await("No runs yet")
@@ -71,6 +72,11 @@ func TestRuns(t *testing.T) {
 	s.is(`[window.ran, document.querySelectorAll("main :is(img, script, b, a[href^=javascript])").length, document.querySelector(".prose td").align]`, ",0,center")
 	s.click("See its change")
 	s.await("<i>.txt")
+
+	t.Log("a program's image is shown")
+	s.WriteFile("picture.png", s.ReadFile(harness.ModuleRoot(t)+"/docs/web-page.png"))
+	s.visit("/runs/" + server.Call("show", harness.Args{"args": []string{"picture.png"}}).OK(t).RunID)
+	s.is(`document.querySelector("main img").naturalWidth > 100`, "true")
 
 	t.Log("a long answer comes in pages")
 	s.visit("/runs/" + server.Ask("other", "$ seq 1 20000").RunID)
