@@ -1,5 +1,3 @@
-// Package helpparse reads a program's --help text into flags, positionals and subcommands.
-// It is pure: it knows help layouts, and never runs or recognises a particular program.
 package helpparse
 
 // Help is what one help page says about a command.

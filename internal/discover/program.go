@@ -5,6 +5,15 @@
 // [Prober] runs the program in an empty folder, within limits of time and output, and caches what
 // it printed until the program's file changes. [Prober.Help] reads one page, and [Prober.Describe]
 // all that it leads to.
+//
+// A probe has no input, pager or browser, and is in English and 160 columns wide. Eight run at a time.
+// --help is tried first; the page may be on stderr, and the exit code does not matter. -h is tried only
+// if that gave an error or a manual page, because to some programs it means something else. Last comes
+// "help SUBCOMMAND", if the program's own page offers that form. A probe that failed is not repeated for
+// a minute.
+//
+// A pointer to a further page must be a help request of the same program, such as "--help all" or
+// "NAME help TOPIC" about its flags. A manual must mention the subcommand or half of the known flags.
 package discover
 
 import (

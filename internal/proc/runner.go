@@ -1,6 +1,18 @@
 // Package proc starts programs and makes sure that nothing they start outlives
 // them: not when they end, are cancelled, or this process is killed.
-// docs/processes.md describes the method on each system.
+//
+// On Unix a run's processes are recognised by descent, by session, and by the variable AGENT_FACTORY_RUNS.
+// On Linux they also inherit a marker in a resource limit, which stays with a daemon that forks twice and
+// empties its environment. The server adopts such orphans, so a run that left none costs one look at its
+// own children. Any other run, each turn of a warm process, and every run on a kernel without
+// /proc/PID/task/TID/children ends with a scan of /proc. A reaper, which starts with the first run, waits
+// in a session of its own and is restarted if it dies, ends them if the server is killed.
+//
+// On Windows a program joins a job object before it runs, and the system closes that with the server.
+//
+// Runs, turns and scratch folders name the server that holds them, and are given up only when it has
+// ended. On Linux a server also locks one byte of servers.lock in the state folder, so that this holds
+// between containers. Where the lock cannot be read, such a server is presumed alive.
 package proc
 
 import (

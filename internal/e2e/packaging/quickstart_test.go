@@ -28,16 +28,19 @@ func TestQuickstartPrintsWhatTheReadmeShows(t *testing.T) {
 		p.Env[name] = goEnv(name)
 	}
 
-	listing, calls, _ := strings.Cut(p.Exec("", "go", "-C", root, "run", "./examples/quickstart").OK(t).Stdout, "> parrot")
+	printed := p.Exec("", "go", "-C", root, "run", "./examples/quickstart").OK(t).Stdout
 
-	harness.Contains(t, listing, "ask-qwen")
+	harness.Contains(t, printed, "ask-qwen", `"GOOS"`)
 	if n := len(qwen.Calls()); n > 0 {
 		t.Errorf("an installed agent was called %d times", n)
 	}
-	_, shown, _ := strings.Cut(p.ReadFile(filepath.Join(root, "README.md")), "> parrot")
+	_, shown, found := strings.Cut(p.ReadFile(filepath.Join(root, "README.md")), "> implement")
+	if !found {
+		t.Fatal("the README does not show the quickstart")
+	}
 	shown, _, _ = strings.Cut(shown, "```")
-	varying := regexp.MustCompile(`(run|session)-\w{10}|"GO\w+": "\w+"`)
-	if shown == "" || varying.ReplaceAllString(calls, "") != varying.ReplaceAllString(shown, "") {
-		t.Errorf("the quickstart printed:%s\nThe README shows:%s", calls, shown)
+	ids := regexp.MustCompile(`run-\w{10}`)
+	for line := range strings.Lines(ids.ReplaceAllString(shown, "")) {
+		harness.Contains(t, ids.ReplaceAllString(printed, ""), line)
 	}
 }
