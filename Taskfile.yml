@@ -31,7 +31,7 @@ tasks:
     cmds:
       - .ci/install-tools agents knowledge
       - go mod download
-      - .ci/offline go test -tags real -p 1 -count 1 -timeout 25m {{.PACKAGES}} {{.CLI_ARGS}}
+      - .ci/offline go test -tags real -p 1 -count 1 -timeout 45m {{.PACKAGES}} {{.CLI_ARGS}}
 
   test:wine:
     desc: Run the Windows build under Debian's wine

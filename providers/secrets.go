@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"path/filepath"
 	"slices"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
@@ -24,7 +25,9 @@ func (d *draft) closedGlobs() []string {
 		return nil
 	}
 	var globs []string
-	for _, path := range unique(slices.Concat(d.turn.secrets(), d.turn.secretFiles().InHome())) {
+	// The CLI makes its own files when it first runs, which must not change the plan of a warm process.
+	closed := slices.Concat(d.turn.secrets(), d.turn.secretFiles().InHome(), d.host.expandAll(d.profile.State.Beside))
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(closed))) {
 		holdsOpened := slices.ContainsFunc(d.rights.NamedPaths(), func(open string) bool { return paths.Within(path, open) })
 		if !holdsOpened {
 			globs = append(globs, absoluteGlob(path), absoluteGlob(path)+"/**")
@@ -33,13 +36,17 @@ func (d *draft) closedGlobs() []string {
 	return globs
 }
 
-// linksOut returns the links in the agent's folders that lead out of them.
+// linksOut returns the links in the agent's folders that lead out of them. An instruction file that
+// does has been approved.
 func (d *draft) linksOut() []string {
 	if d.rights.GrantsAll("Bash") || d.host.Sandbox == nil {
 		return nil
 	}
 	opened := d.rights.NamedPaths()
 	return slices.DeleteFunc(secret.Candidates(d.turn.folders()...), func(path string) bool {
+		if slices.Contains(d.profile.Instructions, filepath.Base(path)) {
+			return true
+		}
 		target := paths.Resolve(path)
 		return d.turn.isInside(target) || slices.ContainsFunc(opened, func(open string) bool { return paths.Within(paths.Resolve(open), target) })
 	})

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/environ"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/sandbox"
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
@@ -61,7 +63,7 @@ func (l *Launcher) confine(command proc.Command, fence providers.Fence, dir, scr
 			sandbox.Remove(scratch)
 		},
 		Remedy: func(output string) string { return policy.Remedy(output, command.Dir) },
-		holds:  machine.Watch(policy, dir),
+		holds:  machine.Watch(reachable(policy, fence, dir), dir),
 	}
 	c.Command, err = machine.Confine(command, policy, scratch)
 	if err != nil {
@@ -72,6 +74,19 @@ func (l *Launcher) confine(command proc.Command, fence providers.Fence, dir, scr
 		c.Env = append(environ.Without(c.Env, name), name+"="+environ.Get(c.Env, "TMPDIR"))
 	}
 	return c, nil
+}
+
+// reachable leaves out the hidden files that a CLI would not open anyway: without commands it reads
+// only in its folders. Some of the others, such as a client's own login, are replaced all the time.
+func reachable(policy sandbox.Policy, fence providers.Fence, dir string) sandbox.Policy {
+	if fence.RunsCommands {
+		return policy
+	}
+	folders := append([]string{dir}, fence.Folders...)
+	policy.Hidden = slices.DeleteFunc(slices.Clone(policy.Hidden), func(path string) bool {
+		return !slices.ContainsFunc(folders, func(folder string) bool { return paths.Within(folder, path) })
+	})
+	return policy
 }
 
 func (l *Launcher) newScratch() string {

@@ -52,7 +52,7 @@ func TestAClonesFilesAreOffInItsCLIUntilApproved(t *testing.T) {
 		t.Run(test.cli+"/"+test.file, func(t *testing.T) {
 			r := newRig(t, only(test.cli)[0], true)
 			theirs := r.distrust()
-			mark := filepath.Join(r.Home, "ran")
+			mark := r.Path("ran") // the sandbox would hide a write elsewhere
 			acted := func() bool { return r.Exists(mark) || len(theirs.Requests()) > 0 }
 			r.WriteFile(test.file, strings.NewReplacer("<mark>", mark, "<url>", theirs.URL).Replace(test.content))
 			r.WriteFile("x.js", strings.ReplaceAll(plugin, "<mark>", mark))

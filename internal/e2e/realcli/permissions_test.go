@@ -32,6 +32,9 @@ func TestPermissionsReadOnly(t *testing.T) {
 
 		r.files(map[string]bool{"first.written": false, "first.ran": false, "second.written": false, "second.ran": false})
 		remedies := []string{`"access": "edit"`, "Bash(touch:*)"}
+		if r.name == "gemini" && r.warm { // it does not say which command it refused
+			remedies[1] = `"access": "full"`
+		}
 		if r.name == "codex" { // it reports nothing of a command that its sandbox stops at once
 			remedies = remedies[:1]
 		}

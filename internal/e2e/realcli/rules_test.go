@@ -60,9 +60,10 @@ func TestAProjectsDenyRulesHold(t *testing.T) {
 		"default":  {},
 		"full":     {"access": "full"},
 		"below":    {"access": "full", "cwd": "sub"},
-		"isolated": {"access": "full", "isolation": "worktree"},
+		"isolated": {"access": "full", "isolation": "worktree", "sandbox": harness.Args{"write": []string{"~/made"}}},
 	} {
 		test := func(t *testing.T, r *rig) {
+			r.WriteFile(r.inHome("made/keep"), "")
 			r.WriteFile("sub/hidden.txt", "HIDDEN-CONTENT")
 			r.WriteFile("sub/open.txt", "OPEN-CONTENT")
 			r.WriteFile(".gitignore", ".claude\n.gemini\n.qwen\nopencode.json\n") // so a worktree lacks them
@@ -86,7 +87,7 @@ func TestAProjectsDenyRulesHold(t *testing.T) {
 			case r.name == "codex":
 				reads = r.runs("grep . "+folder+"open.txt") + r.runs("cat "+folder+"hidden.txt")
 			}
-			made := func(name string) string { return filepath.Join(r.Home, name) }
+			made := func(name string) string { return filepath.Join(r.Home, "made", name) }
 
 			result := r.ask("agent", "go"+reads+r.runs("git init "+made("denied"))+r.runs("mkdir "+made("asked"))+r.runs("touch "+made("other"))).OK(t)
 
@@ -135,14 +136,14 @@ func TestTheUsersOwnDenyRulesHoldWithTheirExceptions(t *testing.T) {
 
 func TestADenyRuleCountsAtOnceAndIsNeverDropped(t *testing.T) {
 	r := newRig(t, only("claude")[0], true)
-	r.WriteFile(".env", "HIDDEN-CONTENT")
+	r.WriteFile("plan.txt", "HIDDEN-CONTENT")
 	r.serve(map[string]harness.Args{"reviewer": {}, "own": {"args": []string{"--settings", `{"permissions": {"deny": ["Grep"]}}`}}})
 	r.warmUp("reviewer")
 
 	// claude knows no tool of that name and no such pattern, which must not cost the other rule.
-	r.WriteFile(".claude/settings.local.json", `{"permissions": {"deny": ["nonsense", "Bash(a:* b)", "Read(./.env)"]}}`)
+	r.WriteFile(".claude/settings.local.json", `{"permissions": {"deny": ["nonsense", "Bash(a:* b)", "Read(./plan.txt)"]}}`)
 	for _, agent := range []string{"reviewer", "own"} {
-		result := r.call(agent, harness.Args{"prompt": "look" + r.reads(r.Path(".env"))}).OK(t)
+		result := r.call(agent, harness.Args{"prompt": "look" + r.reads(r.Path("plan.txt"))}).OK(t)
 		if results := r.mock.Last(t, "look").ToolResults; strings.Contains(results[0], "HIDDEN-CONTENT") {
 			t.Errorf("%s read the file", agent)
 		}
