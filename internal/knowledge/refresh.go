@@ -21,8 +21,7 @@ const (
 	programStall = 10 * time.Second
 	freshStall   = 2 * time.Minute
 	// retryAfter spares a service that has just failed, and the searches that would wait for it.
-	retryAfter        = 30 * time.Second
-	maxRemoteFailures = 5
+	retryAfter = 30 * time.Second
 )
 
 // Wait says how a call waits for the index.
@@ -142,11 +141,7 @@ func (s *Service) refresh(m *mount, fresh bool) *round {
 			// What cannot be swept now is swept by the next process.
 			_ = s.index.Sweep(ctx, s.keys())
 		})
-		pass := index.Refresh{Key: m.key, Source: m.Source, Tick: m.refresh.tick}
-		if m.remote {
-			pass.MaxFailures = maxRemoteFailures
-		}
-		return s.index.Refresh(ctx, pass)
+		return s.index.Refresh(ctx, index.Refresh{Key: m.key, Source: m.Source, Hosted: m.remote, Tick: m.refresh.tick})
 	})
 }
 

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/httpapi"
 )
 
 const progressInterval = 500 * time.Millisecond
@@ -15,7 +17,7 @@ const progressInterval = 500 * time.Millisecond
 type worker struct {
 	mu   sync.Mutex
 	last *round
-	// items counts what the running round has dealt with, and lastProgress is when it last did so.
+	// items counts what the running round has dealt with, and lastProgress is when it last got on.
 	items, lastProgress atomic.Int64
 }
 
@@ -30,7 +32,14 @@ type round struct {
 
 func (c *worker) tick() {
 	c.items.Add(1)
-	c.lastProgress.Store(time.Now().UnixNano())
+	c.alive(0)
+}
+
+// alive notes that the round is making progress, and will be waiting on purpose for a while.
+func (c *worker) alive(wait time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.lastProgress.Store(max(c.lastProgress.Load(), time.Now().Add(wait).UnixNano()))
 }
 
 func (r *round) finished() bool {
@@ -73,7 +82,7 @@ func (s *Service) start(c *worker, fresh bool, work func(context.Context) error)
 		c.items.Store(0)
 		c.lastProgress.Store(time.Now().UnixNano())
 		r.begun.Store(true)
-		r.err = work(s.life)
+		r.err = work(httpapi.WithProgress(s.life, c.alive))
 		r.ended = time.Now()
 	})
 	if err != nil {
@@ -99,7 +108,7 @@ func (s *Service) spawn(work func()) error {
 // waitLimits says how long to wait for a round. Zero values mean for ever.
 type waitLimits struct {
 	until time.Time
-	// stall is how long the round may go without dealing with an item.
+	// stall is how long the round may go without progress.
 	stall    time.Duration
 	progress func(message string)
 }

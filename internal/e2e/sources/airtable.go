@@ -13,6 +13,8 @@ import (
 type Record struct {
 	ID, Table string
 	Cells     Object
+	// Modified is long ago unless it is set.
+	Modified time.Time
 }
 
 // Airtable is a fake of the Web API. It has two empty bases and appMain, whose tblTasks has a
@@ -97,13 +99,14 @@ func airtablePage(r Request, key string, all []Object) Response {
 }
 
 func (a *Airtable) list(r Request) Response {
-	formula := regexp.MustCompile(`^(?:RECORD_ID\(\)='([\w-]+)')?$`).FindStringSubmatch(r.query("filterByFormula"))
+	formula := regexp.MustCompile(`^(?:RECORD_ID\(\)='([\w-]+)'|OR\(IS_AFTER\(LAST_MODIFIED_TIME\(\),'(.+?)'\),IS_AFTER\(CREATED_TIME\(\),'.+'\)\))?$`).FindStringSubmatch(r.query("filterByFormula"))
 	if formula == nil || !r.hasOnly("offset", "filterByFormula", "returnFieldsByFieldId") || r.query("returnFieldsByFieldId") != "true" {
 		return a.reject(r, "unknown formula or parameter")
 	}
+	since, _ := time.Parse(time.RFC3339, formula[2])
 	var all []Object
 	for _, record := range a.Records {
-		if record.Table == r.PathValue("table") && (formula[1] == "" || formula[1] == record.ID) {
+		if !record.Modified.Before(since) && record.Table == r.PathValue("table") && (formula[1] == "" || formula[1] == record.ID) {
 			all = append(all, record.json())
 		}
 	}

@@ -2,6 +2,8 @@ package sources
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -23,6 +25,9 @@ type Issue struct {
 	PullRequest                                         bool
 	// Transferred is the issue that a request for this one is redirected to.
 	Transferred *Issue
+
+	// Updated is long ago unless it is set.
+	Updated time.Time
 
 	number, edits int
 }
@@ -72,6 +77,10 @@ func (g *GitHub) Add(issue *Issue) *Issue {
 	return issue
 }
 
+func (i *Issue) updated() time.Time {
+	return cmp.Or(i.Updated, longAgo()).Add(time.Duration(i.edits) * time.Second).UTC().Truncate(time.Second)
+}
+
 func (i *Issue) json() Object {
 	labels := []Object{}
 	for _, name := range i.Labels {
@@ -80,7 +89,7 @@ func (i *Issue) json() Object {
 	issue := Object{
 		"number": i.number, "title": i.Title, "body": orNull(i.Body), "state": i.State, "state_reason": orNull(i.StateReason),
 		"labels": labels, "comments": len(i.Comments), "milestone": nil,
-		"updated_at":     time.Date(2030, 1, 1, 0, 0, i.edits, 0, time.UTC),
+		"updated_at":     i.updated(),
 		"html_url":       fmt.Sprintf("https://github.com/%s/issues/%d", i.Repo, i.number),
 		"repository_url": "https://api.github.com/repos/" + i.Repo,
 	}
@@ -113,22 +122,34 @@ func (g *GitHub) withIssue(handler func(Request, *Issue) Response) func(Request)
 func (g *GitHub) page(r Request, all []Object) Response {
 	page, next := paginate(all, r.query("after"))
 	res := ok(page)
+	etag := fmt.Sprintf(`W/"%x"`, sha256.Sum256(Must(json.Marshal(page))))
+	if r.Header.Get("If-None-Match") == etag {
+		return Response{Status: http.StatusNotModified}
+	}
+	res.Header = http.Header{"Etag": {etag}}
 	if query := r.URL.Query(); next != "" {
 		query.Set("after", next)
-		res.Header = http.Header{"Link": {fmt.Sprintf(`<%s%s>; rel="first", <%[1]s%[2]s?%s>; rel="next"`, g.URL, r.URL.Path, query.Encode())}}
+		res.Header.Set("Link", fmt.Sprintf(`<%s%s>; rel="first", <%[1]s%[2]s?%s>; rel="next"`, g.URL, r.URL.Path, query.Encode()))
 	}
 	return res
 }
 
 func (g *GitHub) list(r Request) Response {
-	if !r.hasOnly("state", "sort", "direction", "per_page", "after") {
+	if !r.hasOnly("state", "sort", "direction", "per_page", "after", "since") {
 		return g.reject(r, "unknown parameter")
 	}
+	since, _ := time.Parse(time.RFC3339, r.query("since"))
 	var all []Object
 	for _, issue := range g.Issues {
+		if issue.updated().Before(since) {
+			continue
+		}
 		if state := cmp.Or(r.query("state"), "open"); strings.EqualFold(issue.Repo, repoOf(r)) && (state == "all" || state == issue.State) {
 			all = append(all, issue.json())
 		}
+	}
+	if r.query("direction") != "asc" {
+		slices.Reverse(all)
 	}
 	return g.page(r, all)
 }
@@ -185,6 +206,6 @@ func (g *GitHub) edit(r Request, issue *Issue) Response {
 		!slices.Contains([]string{"", "completed", "not_planned", "duplicate"}, issue.StateReason) {
 		return g.reject(r, "validation failed")
 	}
-	issue.edits++
+	issue.edits, issue.Updated = issue.edits+1, time.Now()
 	return ok(issue.json())
 }

@@ -69,7 +69,7 @@ func googleError(status int, reason string) Response {
 func (f *File) json(fields string) Object {
 	file := Object{
 		"id": f.ID, "name": f.Name, "mimeType": f.Kind, "parents": []string{cmp.Or(f.Parent, "root")}, "trashed": f.Trashed,
-		"modifiedTime": cmp.Or(f.Modified, "2030-01-01T00:00:00.000Z"), "webViewLink": "https://docs.google.com/d/" + f.ID + "/edit",
+		"modifiedTime": cmp.Or(f.Modified, "2020-01-01T00:00:00.000Z"), "webViewLink": "https://docs.google.com/d/" + f.ID + "/edit",
 	}
 	asked := regexp.MustCompile(`\w+`).FindAllString(fields, -1)
 	for name := range file {
@@ -91,7 +91,7 @@ func (g *Google) withFile(handler func(Request, *File) Response) func(Request) R
 
 // matches evaluates a query that is a conjunction of terms, or of bracketed alternatives.
 func (f *File) matches(q string) (matches, valid bool) {
-	term := regexp.MustCompile(`^(?:mimeType = '([^'\\]+)'|'([^'\\]+)' in parents|fullText contains '([^'\\]+)'|trashed = false)$`)
+	term := regexp.MustCompile(`^(?:mimeType = '([^'\\]+)'|'([^'\\]+)' in parents|fullText contains '([^'\\]+)'|modifiedTime >= '([^']+)'|trashed = false)$`)
 	matches = true
 	for clause := range strings.SplitSeq(q, " and ") {
 		holds := false
@@ -101,7 +101,7 @@ func (f *File) matches(q string) (matches, valid bool) {
 				return false, false
 			}
 			holds = holds || m[1] == f.Kind || m[2] == cmp.Or(f.Parent, "root") ||
-				(m[3] != "" && containsAll(f.Name+" "+f.Text, m[3:])) || (m[0] == "trashed = false" && !f.Trashed)
+				(m[3] != "" && containsAll(f.Name+" "+f.Text, m[3:4])) || (m[4] != "" && f.Modified >= m[4]) || (m[0] == "trashed = false" && !f.Trashed)
 		}
 		matches = matches && holds
 	}

@@ -29,6 +29,8 @@ type Page struct {
 type Notion struct {
 	*Server
 	Pages []*Page
+	// Wiki puts a child database among the rows of NotionTasks.
+	Wiki bool
 
 	reads int
 }
@@ -63,7 +65,7 @@ func NewNotion(t testing.TB, seeds ...Seed) *Notion {
 
 // Add gives the page the next id, and a last edit long ago.
 func (n *Notion) Add(p *Page) *Page {
-	p.ID, p.Edited = fmt.Sprintf("cccccccc-0000-4000-8000-%012d", len(n.Pages)+1), time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
+	p.ID, p.Edited = fmt.Sprintf("cccccccc-0000-4000-8000-%012d", len(n.Pages)+1), longAgo()
 	n.Pages = append(n.Pages, p)
 	return p
 }
@@ -128,8 +130,15 @@ func notionDataSource(r Request) Response {
 // list answers both a search and a query of one data source.
 func (n *Notion) list(r Request) Response {
 	var body struct {
-		Query       string
-		Filter      struct{ Property, Value string }
+		Query  string
+		Filter struct {
+			Property, Value, Timestamp string
+			Edited                     struct {
+				Since time.Time `json:"on_or_after"`
+			} `json:"last_edited_time"`
+		}
+		Sort        struct{ Timestamp, Direction string }
+		ResultType  string `json:"result_type"`
 		StartCursor string `json:"start_cursor"`
 		PageSize    int    `json:"page_size"`
 	}
@@ -138,7 +147,17 @@ func (n *Notion) list(r Request) Response {
 		return n.reject(r, "validation_error (%v)", err)
 	}
 	var all []Object
-	for _, p := range n.Pages {
+	if n.Wiki && within != "" && body.ResultType != "page" {
+		all = append(all, notionSchema(NotionOther, "Other"))
+	}
+	pages := slices.Clone(n.Pages)
+	if body.Sort.Timestamp == "last_edited_time" && body.Sort.Direction == "descending" {
+		slices.SortStableFunc(pages, func(a, b *Page) int { return b.Edited.Compare(a.Edited) })
+	}
+	for _, p := range pages {
+		if body.Filter.Timestamp == "last_edited_time" && p.Edited.Truncate(time.Minute).Before(body.Filter.Edited.Since) {
+			continue
+		}
 		if !p.InTrash && (within == "" || within == p.DataSource) && containsAll(p.Title, strings.Fields(body.Query)) {
 			all = append(all, p.json())
 		}

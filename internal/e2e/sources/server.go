@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 )
@@ -189,3 +190,6 @@ func orNull(text string) any {
 	}
 	return text
 }
+
+// longAgo is when a fake's items last changed, unless a test says otherwise.
+func longAgo() time.Time { return time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC) }

@@ -30,15 +30,15 @@ type airtable struct {
 	tables memo[[]table]
 }
 
-func newAirtable(c config.Source) (*airtable, error) { return newPacedAirtable(c, airtableInterval) }
-
-func newPacedAirtable(c config.Source, interval time.Duration) (*airtable, error) {
+func newAirtable(c config.Source, interval time.Duration) (*airtable, error) {
 	base, err := httpapi.ParseBase(c.BaseURL, airtableURL)
 	if err != nil {
 		return nil, fmt.Errorf("baseUrl: %w", err)
 	}
 	s := &airtable{fields: c.Fields, api: httpapi.New(httpapi.Service{
 		Name: "Airtable", Base: base, Credentials: httpapi.ConfigToken(c.Token), Interval: interval,
+		QuotaCode:   "PUBLIC_API_BILLING_LIMIT_EXCEEDED",
+		QuotaAdvice: "the workspace has reached its monthly cap on API calls; wait for the next month or upgrade its plan, and raise cacheTtl",
 		Throttled: func(reply *httpapi.Reply) (time.Duration, bool) {
 			return airtablePenalty, reply.Status == http.StatusTooManyRequests
 		},
@@ -62,12 +62,22 @@ func (s *airtable) Projects(ctx context.Context) ([]source.Project, error) {
 
 // List yields every record.
 func (s *airtable) List(ctx context.Context, yield func(source.Item) error) error {
+	return s.ListSince(ctx, time.Time{}, yield)
+}
+
+// ListSince implements source.ChangeLister.
+func (s *airtable) ListSince(ctx context.Context, since time.Time, yield func(source.Item) error) error {
 	tables, err := s.tables.Reload(ctx)
 	if err != nil {
 		return err
 	}
 	for _, t := range tables {
-		if err := s.each(ctx, t, url.Values{}, func(r record) error { return yield(t.item(r)) }); err != nil {
+		query := url.Values{}
+		if !since.IsZero() {
+			at := since.UTC().Format(time.RFC3339)
+			query.Set("filterByFormula", "OR(IS_AFTER(LAST_MODIFIED_TIME(),'"+at+"'),IS_AFTER(CREATED_TIME(),'"+at+"'))")
+		}
+		if err := s.each(ctx, t, query, func(r record) error { return yield(t.item(r)) }); err != nil {
 			return err
 		}
 	}
@@ -77,7 +87,7 @@ func (s *airtable) List(ctx context.Context, yield func(source.Item) error) erro
 func (s *airtable) each(ctx context.Context, t table, query url.Values, visit func(record) error) error {
 	// By id, so that a column renamed since we read the schema is not taken for an empty one.
 	query.Set("returnFieldsByFieldId", "true")
-	return s.api.Pages(func(offset string) (string, error) {
+	return httpapi.Each(ctx, s.api, visit, func(offset string) ([]record, string, error) {
 		if offset != "" {
 			query.Set("offset", offset)
 		}
@@ -85,18 +95,11 @@ func (s *airtable) each(ctx context.Context, t table, query url.Values, visit fu
 			Records []record `json:"records"`
 			Offset  string   `json:"offset"`
 		}
-		if err := s.api.JSON(ctx, httpapi.Request{Path: []string{t.base, t.ID}, Query: query}, &page); err != nil {
-			return "", err
+		err := s.api.JSON(ctx, httpapi.Request{Path: []string{t.base, t.ID}, Query: query}, &page)
+		if err == nil && slices.ContainsFunc(page.Records, func(r record) bool { return r.ID == "" }) {
+			err = s.api.Malformed("a record has no id")
 		}
-		if page.Records == nil || slices.ContainsFunc(page.Records, func(r record) bool { return r.ID == "" }) {
-			return "", s.api.Malformed("it holds no records")
-		}
-		for _, r := range page.Records {
-			if err := visit(r); err != nil {
-				return "", err
-			}
-		}
-		return page.Offset, nil
+		return page.Records, page.Offset, err
 	})
 }
 

@@ -140,7 +140,11 @@ func (s *airtable) loadTables(ctx context.Context) (tables []table, err error) {
 }
 
 func (s *airtable) visibleBases(ctx context.Context) (bases []selection, err error) {
-	err = s.api.Pages(func(offset string) (string, error) {
+	add := func(base source.Project) error {
+		bases = append(bases, selection{base: base.ID})
+		return nil
+	}
+	err = httpapi.Each(ctx, s.api, add, func(offset string) ([]source.Project, string, error) {
 		req := httpapi.Request{Path: []string{"meta", "bases"}}
 		if offset != "" {
 			req.Query = url.Values{"offset": {offset}}
@@ -149,16 +153,8 @@ func (s *airtable) visibleBases(ctx context.Context) (bases []selection, err err
 			Bases  []source.Project `json:"bases"`
 			Offset string           `json:"offset"`
 		}
-		if err := s.api.JSON(ctx, req, &page); err != nil {
-			return "", err
-		}
-		if page.Bases == nil {
-			return "", s.api.Malformed("it holds no bases")
-		}
-		for _, base := range page.Bases {
-			bases = append(bases, selection{base: base.ID})
-		}
-		return page.Offset, nil
+		err := s.api.JSON(ctx, req, &page)
+		return page.Bases, page.Offset, err
 	})
 	return bases, err
 }

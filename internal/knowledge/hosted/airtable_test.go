@@ -13,7 +13,7 @@ import (
 )
 
 func openAirtable(fake *sources.Airtable) *airtable {
-	return sources.Must(newPacedAirtable(fake.Source, 0))
+	return sources.Must(newAirtable(fake.Source, 0))
 }
 
 func TestAirtableConformance(t *testing.T) {

@@ -32,7 +32,7 @@ func newGitHub(c config.Source) (*gitHub, error) {
 		return nil, fmt.Errorf("baseUrl: %w", err)
 	}
 	service := httpapi.Service{
-		Name: "GitHub", Base: base, Credentials: httpapi.ConfigToken(c.Token), Throttled: gitHubThrottled,
+		Name: "GitHub", Base: base, Credentials: httpapi.ConfigToken(c.Token), Throttled: gitHubThrottled, Conditional: true,
 		Header: http.Header{"Accept": {"application/vnd.github+json"}, "X-GitHub-Api-Version": {"2022-11-28"}},
 	}
 	s := &gitHub{api: httpapi.New(service), search: httpapi.New(service)}
@@ -89,32 +89,29 @@ func (s *gitHub) path(id string) ([]string, error) {
 
 // eachOnGitHub visits every element of a paged array.
 func eachOnGitHub[T any](ctx context.Context, api *httpapi.Client, req httpapi.Request, visit func(T) error) error {
-	return api.Pages(func(link string) (string, error) {
+	return httpapi.Each(ctx, api, visit, func(link string) (page []T, next string, err error) {
 		req.Link = link
 		reply, err := api.Do(ctx, req)
 		if err != nil {
-			return "", err
+			return nil, "", err
 		}
-		var page []T
-		if err := api.Decode(reply, &page); err != nil {
-			return "", err
-		}
-		if page == nil {
-			return "", api.Malformed("it holds no list")
-		}
-		for _, element := range page {
-			if err := visit(element); err != nil {
-				return "", err
-			}
-		}
-		return reply.NextLink(), nil
+		err = api.Decode(reply, &page)
+		return page, reply.Next, err
 	})
 }
 
 // List yields open and closed issues, without their comments: those would cost a request each.
 func (s *gitHub) List(ctx context.Context, yield func(source.Item) error) error {
-	// Oldest first, so that an issue opened meanwhile does not shift the pages.
-	query := url.Values{"state": {"all"}, "sort": {"created"}, "direction": {"asc"}, "per_page": {strconv.Itoa(pageSize)}}
+	return s.ListSince(ctx, time.Time{}, yield)
+}
+
+// ListSince implements source.ChangeLister.
+func (s *gitHub) ListSince(ctx context.Context, since time.Time, yield func(source.Item) error) error {
+	// Newest first: a new issue then changes every ETag, so an unchanged last page hides no further one.
+	query := url.Values{"state": {"all"}, "sort": {"created"}, "direction": {"desc"}, "per_page": {strconv.Itoa(pageSize)}}
+	if !since.IsZero() {
+		query.Set("since", since.UTC().Format(time.RFC3339))
+	}
 	for _, repo := range s.repos {
 		err := eachOnGitHub(ctx, s.api, httpapi.Request{Path: issuesPath(repo), Query: query}, func(found issue) error {
 			if found.PullRequest != nil {

@@ -49,7 +49,10 @@ func newGoogle(c config.Source, stateDir string) (*google, error) {
 		sheets.Host = sheetsHost
 	}
 	s := &google{account: oauth.New(c, provider, stateDir)}
-	s.drive = httpapi.New(httpapi.Service{Name: "Google Drive", Base: base, Credentials: s.account.Credentials(), Throttled: driveThrottled})
+	s.drive = httpapi.New(httpapi.Service{
+		Name: "Google Drive", Base: base, Credentials: s.account.Credentials(), Throttled: driveThrottled,
+		QuotaCode: "dailyLimitExceeded", QuotaAdvice: "the Cloud project has reached its daily quota; wait for tomorrow, or raise it",
+	})
 	// Sheets allows 60 reads in a minute.
 	s.sheets = httpapi.New(httpapi.Service{
 		Name: "Google Sheets", Base: &sheets, Credentials: s.account.Credentials(), Interval: 1500 * time.Millisecond, Burst: 20,
@@ -79,11 +82,20 @@ func driveThrottled(reply *httpapi.Reply) (time.Duration, bool) {
 
 // List yields the files without their text, which costs a request or two for each.
 func (s *google) List(ctx context.Context, yield func(source.Item) error) error {
+	return s.ListSince(ctx, time.Time{}, yield)
+}
+
+// ListSince implements source.ChangeLister.
+func (s *google) ListSince(ctx context.Context, since time.Time, yield func(source.Item) error) error {
 	folders, err := s.folders.Reload(ctx)
 	if err != nil {
 		return err
 	}
-	for _, q := range driveQueries(readableKinds, folders) {
+	terms := readableKinds
+	if !since.IsZero() {
+		terms += " and modifiedTime >= '" + since.UTC().Format(time.RFC3339) + "'"
+	}
+	for _, q := range driveQueries(terms, folders) {
 		if err := s.each(ctx, q, func(found driveFile) error { return yield(found.item()) }); err != nil {
 			return err
 		}

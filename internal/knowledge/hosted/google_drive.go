@@ -93,20 +93,12 @@ func (s *google) page(ctx context.Context, q, token string, size int) (filePage,
 }
 
 func (s *google) each(ctx context.Context, q string, visit func(driveFile) error) error {
-	return s.drive.Pages(func(token string) (string, error) {
+	return httpapi.Each(ctx, s.drive, visit, func(token string) ([]driveFile, string, error) {
 		page, err := s.page(ctx, q, token, drivePageSize)
-		if err != nil {
-			return "", err
+		if err == nil && page.IncompleteSearch {
+			err = fmt.Errorf("the listing from Google Drive is incomplete; narrow the source with %q", "folders")
 		}
-		if page.IncompleteSearch {
-			return "", fmt.Errorf("the listing from Google Drive is incomplete; narrow the source with %q", "folders")
-		}
-		for _, found := range page.Files {
-			if err := visit(found); err != nil {
-				return "", err
-			}
-		}
-		return page.NextPageToken, nil
+		return page.Files, page.NextPageToken, err
 	})
 }
 

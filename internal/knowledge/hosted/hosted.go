@@ -26,9 +26,9 @@ func New(c config.Source, stateDir string) (src source.Source, err error) {
 	case "notion":
 		src, err = newNotion(c)
 	case "ticktick":
-		src, err = newTickTick(c, stateDir)
+		src, err = newTickTick(c, stateDir, tickTickInterval)
 	case "airtable":
-		src, err = newAirtable(c)
+		src, err = newAirtable(c, airtableInterval)
 	case "google":
 		src, err = newGoogle(c, stateDir)
 	default:

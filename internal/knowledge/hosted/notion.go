@@ -79,21 +79,43 @@ func (s *notion) Projects(ctx context.Context) ([]source.Project, error) {
 
 // List yields the pages without their bodies, which cost a request each.
 func (s *notion) List(ctx context.Context, yield func(source.Item) error) error {
+	return s.ListSince(ctx, time.Time{}, yield)
+}
+
+// ListSince implements source.ChangeLister.
+func (s *notion) ListSince(ctx context.Context, since time.Time, yield func(source.Item) error) error {
 	tables, err := s.tables.Reload(ctx)
 	if err != nil {
 		return err
 	}
+	older := errors.New("the other pages are older")
 	visit := func(p notionPage) error {
 		if item, ok := s.item(p, tables); ok {
 			return yield(item)
 		}
 		return nil
 	}
+	// A wiki's rows include its child databases, unless pages are asked for.
+	search, query := searchFor("page"), notionQuery{ResultType: "page"}
+	if !since.IsZero() {
+		// A search has no filter by time, so it is read newest first and no further than need be.
+		search.Sort.Timestamp, search.Sort.Direction = "last_edited_time", "descending"
+		query.Filter.Timestamp, query.Filter.Edited.Since = "last_edited_time", since.UTC()
+	}
 	if len(s.databases) == 0 {
-		return eachInNotion(ctx, s.api, []string{"search"}, searchFor("page"), visit)
+		err := eachInNotion(ctx, s.api, []string{"search"}, search, func(p notionPage) error {
+			if p.LastEdited.Before(since) {
+				return older
+			}
+			return visit(p)
+		})
+		if errors.Is(err, older) {
+			return nil
+		}
+		return err
 	}
 	for _, table := range tables {
-		if err := eachInNotion(ctx, s.api, []string{"data_sources", table.ID, "query"}, notionQuery{}, visit); err != nil {
+		if err := eachInNotion(ctx, s.api, []string{"data_sources", table.ID, "query"}, query, visit); err != nil {
 			return err
 		}
 	}

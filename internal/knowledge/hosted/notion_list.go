@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/httpapi"
@@ -16,9 +17,18 @@ import (
 type notionQuery struct {
 	Query  string `json:"query,omitempty"`
 	Filter struct {
-		Property string `json:"property"`
-		Value    string `json:"value"`
+		Property  string `json:"property,omitempty"`
+		Value     string `json:"value,omitempty"`
+		Timestamp string `json:"timestamp,omitempty"`
+		Edited    struct {
+			Since time.Time `json:"on_or_after"`
+		} `json:"last_edited_time,omitzero"`
 	} `json:"filter,omitzero"`
+	Sort struct {
+		Timestamp string `json:"timestamp"`
+		Direction string `json:"direction"`
+	} `json:"sort,omitzero"`
+	ResultType  string `json:"result_type,omitempty"`
 	StartCursor string `json:"start_cursor,omitempty"`
 	PageSize    int    `json:"page_size"`
 }
@@ -51,24 +61,16 @@ func notionResults[T any](ctx context.Context, api *httpapi.Client, path []strin
 
 // eachInNotion visits every result of a search or a query.
 func eachInNotion[T any](ctx context.Context, api *httpapi.Client, path []string, body notionQuery, visit func(T) error) error {
-	return api.Pages(func(cursor string) (string, error) {
+	return httpapi.Each(ctx, api, visit, func(cursor string) ([]T, string, error) {
 		body.StartCursor = cursor
 		found, err := notionResults[T](ctx, api, path, body)
-		if err != nil {
-			return "", err
-		}
-		if found.RequestStatus.Type == "incomplete" {
-			return "", errors.New(`the listing from Notion is incomplete, as it is past Notion's limit; name smaller "databases"`)
-		}
-		for _, result := range found.Results {
-			if err := visit(result); err != nil {
-				return "", err
-			}
+		if err == nil && found.RequestStatus.Type == "incomplete" {
+			err = errors.New(`the listing from Notion is incomplete, as it is past Notion's limit; name smaller "databases"`)
 		}
 		if !found.HasMore {
-			return "", nil
+			found.NextCursor = ""
 		}
-		return found.NextCursor, nil
+		return found.Results, found.NextCursor, err
 	})
 }
 

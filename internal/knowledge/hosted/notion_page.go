@@ -141,9 +141,7 @@ func (s *notion) item(p notionPage, tables []source.Project) (source.Item, bool)
 		item.Status = checkboxStatus(p.value(r.status).Checkbox)
 	}
 	// Notion gives the time to the minute, so a page edited just now can change without it.
-	if time.Since(p.LastEdited) > 2*time.Minute {
-		item.Version = p.LastEdited.Format(time.RFC3339)
-	}
+	item.Version, item.Settled = p.LastEdited.Format(time.RFC3339), p.LastEdited.Add(2*time.Minute)
 	var rest []string
 	for _, name := range slices.Sorted(maps.Keys(p.Properties)) {
 		if text := p.Properties[name].String(); text != "" && !slices.Contains([]string{r.title.Name, r.status.Name, r.due.Name, r.tags.Name}, name) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -33,6 +34,7 @@ func TestMapsProperties(t *testing.T) {
 	want := source.Item{
 		ID: p.ID, Project: sources.NotionTasks, ProjectName: "Tasks", Title: "Launch", Content: p.Markdown, Extra: "Team: Platform",
 		Tags: []string{"web"}, Status: "Building", DueDate: "2031-01-02", URL: "https://www.notion.so/" + bare, Version: "2020-01-01T00:00:00Z",
+		Settled: p.Edited.Add(2 * time.Minute),
 	}
 	if diff := cmp.Diff(want, sources.Must(openNotion(fake).Get(t.Context(), strings.ToUpper(bare)))); diff != "" {
 		t.Error(diff)

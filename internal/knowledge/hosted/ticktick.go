@@ -20,7 +20,9 @@ import (
 
 const (
 	tickTickURL = "https://api.ticktick.com/open/v1"
-	inbox       = "inbox"
+	// TickTick allows 100 requests in a minute, and 300 in five.
+	tickTickInterval = 1100 * time.Millisecond
+	inbox            = "inbox"
 	// redirectPort is fixed because TickTick wants the redirect address registered in full.
 	tickTickPort = 8976
 )
@@ -34,13 +36,15 @@ type tickTick struct {
 	lists   memo[[]source.Project]
 }
 
-func newTickTick(c config.Source, stateDir string) (*tickTick, error) {
+func newTickTick(c config.Source, stateDir string, interval time.Duration) (*tickTick, error) {
 	base, err := httpapi.ParseBase(c.BaseURL, tickTickURL)
 	if err != nil {
 		return nil, fmt.Errorf("baseUrl: %w", err)
 	}
 	s := &tickTick{account: oauth.New(c, tickTickLogin(base, c), stateDir), wanted: c.Projects}
-	s.api = httpapi.New(httpapi.Service{Name: "TickTick", Base: base, Credentials: s.account.Credentials(), Throttled: tickTickThrottled})
+	s.api = httpapi.New(httpapi.Service{
+		Name: "TickTick", Base: base, Credentials: s.account.Credentials(), Throttled: tickTickThrottled, Interval: interval, Burst: 20,
+	})
 	s.lists.Load = s.loadLists
 	return s, nil
 }

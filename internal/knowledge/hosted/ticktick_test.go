@@ -14,7 +14,7 @@ import (
 )
 
 func openTickTick(t *testing.T, fake *sources.TickTick) *tickTick {
-	return sources.Must(newTickTick(fake.Source, t.TempDir()))
+	return sources.Must(newTickTick(fake.Source, t.TempDir(), 0))
 }
 
 func TestTickTickConformance(t *testing.T) {
@@ -99,7 +99,7 @@ func TestUpdateNoticesAnEditAndAnIgnoredKey(t *testing.T) {
 
 func TestEndpointsAndScopes(t *testing.T) {
 	for baseURL, site := range map[string]string{"": "https://ticktick.com", "https://api.dida365.com/open/v1/": "https://dida365.com"} {
-		p := sources.Must(newTickTick(config.Source{BaseURL: baseURL}, t.TempDir())).Account().Provider()
+		p := sources.Must(newTickTick(config.Source{BaseURL: baseURL}, t.TempDir(), 0)).Account().Provider()
 		if p.API != strings.Replace(site, "//", "//api.", 1)+"/open/v1" || p.Endpoint.AuthURL != site+"/oauth/authorize" ||
 			p.Endpoint.TokenURL != site+"/oauth/token" || !slices.Equal(p.Scopes, []string{"tasks:read"}) {
 			t.Errorf("%q: %+v", baseURL, p)

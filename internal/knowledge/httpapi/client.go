@@ -1,6 +1,6 @@
 // Package httpapi is the one HTTP client behind the hosted sources, the embedder and Qdrant.
-// It paces and retries requests, bounds replies, and keeps a token on its own origin and out of
-// error messages.
+// It pages, paces, retries and resumes requests, bounds replies, and keeps a token on its own origin
+// and out of error messages.
 package httpapi
 
 import (
@@ -39,6 +39,11 @@ type Service struct {
 	// limit, and how long it wants us to wait if Retry-After does not say (zero if it has no rule).
 	// It is asked about every failure; a 429 is a throttle whatever it answers.
 	Throttled func(*Reply) (wait time.Duration, throttled bool)
+	// QuotaCode is the service's name for an allowance that is spent, which no short wait restores,
+	// and QuotaAdvice says what to do about it.
+	QuotaCode, QuotaAdvice string
+	// Conditional is set if the service answers If-None-Match.
+	Conditional bool
 }
 
 // Client sends requests to one service. It is safe for concurrent use.
@@ -92,6 +97,8 @@ type Reply struct {
 	Status int
 	Header http.Header
 	Body   []byte
+	// Next is the link to the next page, and ETag is set if the service is Conditional.
+	Next, ETag string
 }
 
 // JSON sends the request and decodes the reply into out.
@@ -122,6 +129,14 @@ func (c *Client) Do(ctx context.Context, req Request) (*Reply, error) {
 	if err != nil {
 		return nil, err
 	}
+	if journal, ok := ctx.Value(journalKey{}).(Journal); ok {
+		return c.journaled(ctx, journal, call)
+	}
+	return c.authorized(ctx, call)
+}
+
+// authorized sends a call with the token, which it renews once if that is rejected.
+func (c *Client) authorized(ctx context.Context, call call) (_ *Reply, err error) {
 	call.token, err = c.service.Credentials.Token(ctx)
 	if err != nil {
 		return nil, err
@@ -140,9 +155,9 @@ func (c *Client) Do(ctx context.Context, req Request) (*Reply, error) {
 
 // call is a request that is ready to be sent, more than once if need be.
 type call struct {
-	method, url, token string
-	body               []byte
-	repeatable         bool
+	method, url, token, etag string
+	body                     []byte
+	repeatable               bool
 }
 
 func (c *Client) prepare(req Request) (call, error) {
@@ -178,6 +193,9 @@ func (c *Client) send(ctx context.Context, call call) (*Reply, error) {
 	if call.token != "" {
 		req.Header.Set("Authorization", "Bearer "+call.token)
 	}
+	if call.etag != "" {
+		req.Header.Set("If-None-Match", call.etag)
+	}
 	res, err := c.http.Do(req)
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		return nil, withURL.Err
@@ -192,5 +210,10 @@ func (c *Client) send(ctx context.Context, call call) (*Reply, error) {
 	if len(body) > maxReply {
 		return nil, ErrTooLarge
 	}
-	return &Reply{Status: res.StatusCode, Header: res.Header, Body: body}, nil
+	progress(ctx, 0)
+	reply := &Reply{Status: res.StatusCode, Header: res.Header, Body: body, Next: nextLink(res.Header)}
+	if c.service.Conditional {
+		reply.ETag = res.Header.Get("ETag")
+	}
+	return reply, nil
 }

@@ -105,9 +105,14 @@ func TestPacingAndRetryAfter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		fine := answer{status: 200}
 		client, s := scripted(Service{Interval: time.Second, Burst: 2}, fine, fine, fine, answer{status: 429, header: http.Header{"Retry-After": {"7"}}}, fine)
+		var waits []time.Duration
+		ctx := WithProgress(t.Context(), func(wait time.Duration) { waits = append(waits, wait) })
 		for range 4 {
-			_, err := client.Do(t.Context(), Request{})
+			_, err := client.Do(ctx, Request{})
 			wantError(t, err, "")
+		}
+		if want := []time.Duration{0, 0, time.Second, 0, time.Second, 0, 7 * time.Second, 0}; !slices.Equal(waits, want) {
+			t.Errorf("reported the replies and waits %v, want %v", waits, want)
 		}
 		if want := []time.Duration{0, 0, time.Second, 2 * time.Second, 9 * time.Second}; !slices.Equal(s.times, want) {
 			t.Errorf("sent at %v, want %v", s.times, want)
@@ -145,8 +150,8 @@ func TestSegmentsStaySegments(t *testing.T) {
 
 func TestPagesThatNeverEnd(t *testing.T) {
 	client, _ := scripted(Service{})
-	wantError(t, client.Pages(func(string) (string, error) { return "same", nil }), "circle")
-	wantError(t, client.Pages(func(cursor string) (string, error) { return cursor + "x", nil }), "more than 10000 pages")
+	wantError(t, Each(t.Context(), client, nil, func(string) ([]int, string, error) { return []int{}, "same", nil }), "circle")
+	wantError(t, Each(t.Context(), client, nil, func(cursor string) ([]int, string, error) { return []int{}, cursor + "x", nil }), "more than 10000 pages")
 }
 
 func TestConfiguredValues(t *testing.T) {

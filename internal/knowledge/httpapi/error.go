@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 )
 
@@ -19,6 +20,8 @@ type Error struct {
 	Throttled bool
 
 	service, message, advice string
+	// retryAt is when a rate limit ends.
+	retryAt time.Time
 }
 
 func (e *Error) Error() string {
@@ -29,7 +32,16 @@ func (e *Error) Error() string {
 	if e.advice != "" {
 		text += "; " + e.advice
 	}
+	if !e.retryAt.IsZero() {
+		text += "; it is rate limiting us; try again in " + max(time.Until(e.retryAt).Round(time.Second), time.Second).String()
+	}
 	return text
+}
+
+// IsThrottle reports whether err is a refusal for a rate limit or a spent quota.
+func IsThrottle(err error) bool {
+	answer, ok := errors.AsType[*Error](err)
+	return ok && answer.Throttled
 }
 
 // HasStatus reports whether err is an answer, other than a throttle, with one of the statuses.

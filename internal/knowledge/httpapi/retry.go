@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,8 @@ const (
 	// once. A write waits less, since what it was checked against is getting older.
 	maxReadWait  = 20 * time.Second
 	maxWriteWait = 5 * time.Second
+	// quotaPause is how long a service whose allowance is spent is left alone.
+	quotaPause = time.Hour
 )
 
 func (c *Client) retry(ctx context.Context, call call) (*Reply, error) {
@@ -30,9 +33,9 @@ func (c *Client) retry(ctx context.Context, call call) (*Reply, error) {
 		giveUp = deadline
 	}
 	for attempt := 0; ; attempt++ {
-		paused := c.pause.remaining()
+		paused, cause := c.pause.remaining()
 		if paused > 0 && paused > time.Until(giveUp) {
-			return nil, fmt.Errorf("%s is rate limiting us; %s", c.service.Name, tryAgainIn(paused))
+			return nil, cause
 		}
 		err := sleep(ctx, paused)
 		if err == nil {
@@ -42,7 +45,7 @@ func (c *Client) retry(ctx context.Context, call call) (*Reply, error) {
 			return nil, fmt.Errorf("waiting for %s: %w", c.service.Name, err)
 		}
 		reply, err := c.send(ctx, call)
-		if err == nil && reply.Status/100 == 2 {
+		if err == nil && call.succeeded(reply) {
 			return reply, nil
 		}
 		backoff := firstBackoff<<attempt/2 + rand.N(firstBackoff<<attempt/2)
@@ -54,6 +57,10 @@ func (c *Client) retry(ctx context.Context, call call) (*Reply, error) {
 			return nil, failure.err
 		}
 	}
+}
+
+func (c call) succeeded(reply *Reply) bool {
+	return reply.Status/100 == 2 || (c.etag != "" && reply.Status == http.StatusNotModified)
 }
 
 type failure struct {
@@ -84,9 +91,12 @@ func (c *Client) classify(call call, reply *Reply, sendErr error, backoff time.D
 		wait = backoff
 	}
 	switch {
+	case c.service.QuotaCode != "" && bytes.Contains(reply.Body, []byte(`"`+c.service.QuotaCode+`"`)):
+		refusal.Throttled, refusal.advice = true, c.service.QuotaAdvice
+		c.pause.extend(quotaPause, refusal)
 	case throttled:
-		c.pause.extend(wait)
-		refusal.Throttled, refusal.advice = true, "it is rate limiting us; "+tryAgainIn(wait)
+		refusal.Throttled, refusal.retryAt = true, time.Now().Add(wait)
+		c.pause.extend(wait, refusal)
 		return failure{err: refusal, retry: true, wait: wait}
 	case reply.Status/100 == 3:
 		refusal.advice = "the redirect was not followed; check the URL in the config"
@@ -117,12 +127,9 @@ func retryAfter(header http.Header) (time.Duration, bool) {
 	return time.Until(at), err == nil
 }
 
-func tryAgainIn(wait time.Duration) string {
-	return "try again in " + max(wait.Round(time.Second), time.Second).String()
-}
-
 func sleep(ctx context.Context, d time.Duration) error {
 	if d > 0 {
+		progress(ctx, d)
 		select {
 		case <-time.After(d):
 		case <-ctx.Done():
@@ -133,20 +140,21 @@ func sleep(ctx context.Context, d time.Duration) error {
 
 // pause holds all of a client's requests back after a throttle.
 type pause struct {
-	mu  sync.Mutex
-	end time.Time
+	mu    sync.Mutex
+	end   time.Time
+	cause error
 }
 
-func (p *pause) extend(wait time.Duration) {
+func (p *pause) extend(wait time.Duration, cause error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if end := time.Now().Add(wait); end.After(p.end) {
-		p.end = end
+		p.end, p.cause = end, cause
 	}
 }
 
-func (p *pause) remaining() time.Duration {
+func (p *pause) remaining() (wait time.Duration, cause error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return max(time.Until(p.end), 0)
+	return max(time.Until(p.end), 0), p.cause
 }

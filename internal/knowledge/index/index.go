@@ -24,7 +24,19 @@ CREATE TABLE listings (
     at      INTEGER NOT NULL,
     items   INTEGER NOT NULL,
     cost    INTEGER NOT NULL,
-    skipped TEXT NOT NULL
+    skipped TEXT NOT NULL,
+    full_at INTEGER NOT NULL,
+    since   INTEGER NOT NULL
+);
+CREATE TABLE passes (source TEXT PRIMARY KEY, started INTEGER NOT NULL);
+CREATE TABLE replies (
+    source  TEXT NOT NULL,
+    request TEXT NOT NULL,
+    pass    INTEGER NOT NULL,
+    etag    TEXT NOT NULL,
+    next    TEXT NOT NULL,
+    body    BLOB,
+    PRIMARY KEY (source, request)
 );
 CREATE TABLE items (
     row          INTEGER PRIMARY KEY,
@@ -41,6 +53,8 @@ CREATE TABLE items (
     read_at      INTEGER NOT NULL,
     UNIQUE (source, id)
 );
+CREATE TABLE aliases (row INTEGER NOT NULL REFERENCES items ON DELETE CASCADE, key INTEGER NOT NULL, PRIMARY KEY (row, key));
+CREATE INDEX aliases_by_key ON aliases (key);
 CREATE INDEX items_by_title ON items (title_key);
 CREATE INDEX items_by_project ON items (source, project, project_name);
 CREATE VIRTUAL TABLE texts USING fts5(title, body, tags, tokenize = 'porter unicode61 remove_diacritics 2');
@@ -67,14 +81,17 @@ type Listing struct {
 	Cost time.Duration
 	// Skipped says which items could not be read, if any.
 	Skipped string
+	// fullAt is when the last listing of every item ended. since is the time from which a listing of
+	// changes would start, or zero if the next listing must be full. Both are Unix nanoseconds.
+	fullAt, since int64
 }
 
 // Listing returns a source's last complete listing.
 func (x *Index) Listing(ctx context.Context, source string) (Listing, error) {
 	var l Listing
-	err := x.db.Each(ctx, "SELECT at, items, cost, skipped FROM listings WHERE source = ?", []any{source}, func(rows *sql.Rows) error {
+	err := x.db.Each(ctx, "SELECT at, items, cost, skipped, full_at, since FROM listings WHERE source = ?", []any{source}, func(rows *sql.Rows) error {
 		var at int64
-		err := rows.Scan(&at, &l.Items, &l.Cost, &l.Skipped)
+		err := rows.Scan(&at, &l.Items, &l.Cost, &l.Skipped, &l.fullAt, &l.since)
 		l.At = time.Unix(0, at)
 		return err
 	})
@@ -107,7 +124,7 @@ func (x *Index) Clear(ctx context.Context) error {
 		return err
 	}
 	err = x.db.Transact(ctx, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, "DELETE FROM listings; DELETE FROM items; INSERT INTO texts (texts) VALUES ('rebuild')")
+		_, err := tx.ExecContext(ctx, "DELETE FROM listings; DELETE FROM passes; DELETE FROM replies; DELETE FROM items; INSERT INTO texts (texts) VALUES ('rebuild')")
 		return err
 	})
 	if err == nil {

@@ -71,6 +71,9 @@ func (x *Index) Put(ctx context.Context, src string, readAt time.Time, items ...
 			}
 		}
 		for i, item := range items {
+			if item.Settled.After(readAt) {
+				item.Version = ""
+			}
 			result, err := put.ExecContext(ctx, src, item.ID, item.Project, item.ProjectName, item.Title, titleKey(item.Title),
 				item.URL, item.Status, item.Version, digest(item), readAt.UnixNano())
 			if err != nil {
@@ -94,7 +97,13 @@ func putTexts(ctx context.Context, tx *sql.Tx, rows []int64, items []source.Item
 		if rows[i] == 0 {
 			continue
 		}
-		_, err := put.ExecContext(ctx, rows[i], tokenizable(item.Title), tokenizable(Body(item)), tokenizable(strings.Join(item.Tags, " ")))
+		for _, alias := range item.Aliases {
+			if _, err := tx.ExecContext(ctx, "INSERT OR IGNORE INTO aliases VALUES (?, ?)", rows[i], titleKey(alias)); err != nil {
+				return err
+			}
+		}
+		names := strings.Join(append([]string{item.Title}, item.Aliases...), "\n")
+		_, err := put.ExecContext(ctx, rows[i], tokenizable(names), tokenizable(Body(item)), tokenizable(strings.Join(item.Tags, " ")))
 		if err != nil {
 			return err
 		}
@@ -125,6 +134,8 @@ func (x *Index) Sweep(ctx context.Context, keep []string) error {
 	return x.db.Transact(ctx, func(tx *sql.Tx) error {
 		for _, statement := range []string{
 			"DELETE FROM listings WHERE at < ?1 AND source NOT IN (" + kept + ")",
+			"DELETE FROM passes WHERE started < ?1 AND source NOT IN (" + kept + ")",
+			"DELETE FROM replies WHERE pass < ?1 AND source NOT IN (" + kept + ")",
 			"DELETE FROM items WHERE read_at < ?1 AND source IN (SELECT DISTINCT source FROM items EXCEPT SELECT source FROM listings EXCEPT " + kept + ")",
 		} {
 			if _, err := tx.ExecContext(ctx, statement, time.Now().Add(-abandonedAfter).UnixNano(), jsonList(keep)); err != nil {

@@ -8,6 +8,7 @@ package source
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
@@ -36,6 +37,8 @@ type Item struct {
 	Project     string `json:"project"`
 	ProjectName string `json:"projectName,omitempty"`
 	Title       string `json:"title"`
+	// Aliases are other names, which a search treats as it does the title.
+	Aliases []string `json:"aliases,omitempty"`
 	// Content is the text that a Patch changes.
 	Content string `json:"content"`
 	// Extra is text that is searched and shown but never written, such as comments.
@@ -47,6 +50,8 @@ type Item struct {
 	URL     string `json:"url"`
 	// Version is any text that changes whenever the item does, or "" if the source has none.
 	Version string `json:"-"`
+	// Settled, if set, is the time until which the item can still change without its Version.
+	Settled time.Time `json:"-"`
 	// Partial marks Content as missing or cut. In a listing it asks the index to Get the item,
 	// which it does only if Version is empty or differs from that of the last listing.
 	Partial bool `json:"partial,omitempty"`
@@ -61,6 +66,13 @@ type Source interface {
 	Get(ctx context.Context, id string) (Item, error)
 	// Link returns the URL that opens the item: the same as its Item.URL.
 	Link(ctx context.Context, id string) (string, error)
+}
+
+// ChangeLister is a Source that can leave out of a listing what has not changed. Such a listing
+// does not show what was deleted.
+type ChangeLister interface {
+	// ListSince is List for the items that changed at or after since. The zero time means all.
+	ListSince(ctx context.Context, since time.Time, yield func(Item) error) error
 }
 
 // Searcher is a Source that has a search of its own.
