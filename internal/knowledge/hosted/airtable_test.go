@@ -92,10 +92,10 @@ func TestAnotherCellCountsAsAnEdit(t *testing.T) {
 }
 
 func TestBasesAsPeopleWriteThem(t *testing.T) {
-	src := sources.Must(newAirtable(config.Source{Bases: []string{" appA ", "appB/In / out", "https://airtable.com/appC"}}))
+	src := sources.Must(newAirtable(config.Source{Bases: []string{" appA ", "appB/In / out", "https://airtable.com/appC"}}, 0))
 	if !slices.Equal(src.wanted, []selection{{"appA", ""}, {"appB", "In / out"}, {"appC", ""}}) || airtableURL != "https://api.airtable.com/v0" {
 		t.Errorf("wanted = %q at %s", src.wanted, airtableURL)
 	}
-	_, err := newAirtable(config.Source{Bases: []string{"Roadmap"}})
+	_, err := newAirtable(config.Source{Bases: []string{"Roadmap"}}, 0)
 	sources.WantError(t, err, "app...")
 }
