@@ -24,7 +24,8 @@ type kbCmd struct {
 }
 
 type kbFindCmd struct {
-	Query      []string `arg:"" help:"Keywords, a title or a question."`
+	Query      []string `arg:"" optional:"" help:"Keywords, a title or a question. May be left out with --status."`
+	Status     string   `help:"Only items that are open, done, or in one of a source's own statuses."`
 	Limit      int      `short:"n" default:"5" help:"How many hits to show, up to 50."`
 	Project    string   `help:"Search only this source or project."`
 	MinSources int      `placeholder:"N" help:"Keep only hits that N branches found."`
@@ -39,7 +40,7 @@ func (c *kbFindCmd) Run(ctx context.Context, app *app) error {
 		return err
 	}
 	result, err := kb.Find(ctx, knowledge.Query{
-		Text: strings.Join(c.Query, " "), Limit: c.Limit, Project: c.Project, MinSources: c.MinSources, Explain: c.Explain,
+		Text: strings.Join(c.Query, " "), Status: c.Status, Limit: c.Limit, Project: c.Project, MinSources: c.MinSources, Explain: c.Explain,
 		Wait: indexWait(app, c.Fresh),
 	})
 	if err != nil {

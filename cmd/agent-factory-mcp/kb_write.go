@@ -27,7 +27,7 @@ func (c *kbCreateCmd) Run(ctx context.Context, app *app) error {
 	if err := fillFromStdin(app, &c.Content); err != nil {
 		return err
 	}
-	written, err := kb.Create(ctx, source.Draft{Project: c.Project, Title: c.Title, Content: c.Content, Tags: c.Tags, DueDate: c.Due})
+	written, err := kb.Create(ctx, source.Draft{Project: c.Project, Title: c.Title, Content: c.Content, Tags: c.Tags, DueDate: c.Due}, actor(app))
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (c *kbUpdateCmd) Run(ctx context.Context, app *app) error {
 		return err
 	}
 	patch := source.Patch{Title: c.Title, Content: c.Content, Append: c.Append, Prepend: c.Prepend, Tags: c.Tags, DueDate: c.Due, Status: c.Status}
-	written, err := kb.Update(ctx, c.ID, patch, c.IfMatch)
+	written, err := kb.Update(ctx, c.ID, patch, c.IfMatch, actor(app))
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (c *kbUndoCmd) Run(ctx context.Context, app *app) error {
 	if err != nil {
 		return err
 	}
-	undone, err := kb.Undo(ctx, knowledge.Undo{ActionID: c.ActionID, DryRun: c.DryRun, Force: c.Force})
+	undone, err := kb.Undo(ctx, knowledge.Undo{ActionID: c.ActionID, DryRun: c.DryRun, Force: c.Force, By: actor(app)})
 	if err != nil {
 		return err
 	}
@@ -117,9 +117,9 @@ func (c *kbLogCmd) Run(ctx context.Context, app *app) error {
 	if err != nil {
 		return err
 	}
-	rows := [][]string{{"ACTION", "WHEN", "KIND", "STATE", "ITEM"}}
+	rows := [][]string{{"ACTION", "WHEN", "KIND", "STATE", "ITEM", "BY"}}
 	for _, a := range actions {
-		rows = append(rows, []string{a.ID, formatMinute(a.At), string(a.Kind), string(a.State), a.TaskID})
+		rows = append(rows, []string{a.ID, formatMinute(a.At), string(a.Kind), string(a.State), a.TaskID, a.By})
 	}
 	return c.showTable(app, actions, rows, "Nothing has been written.")
 }

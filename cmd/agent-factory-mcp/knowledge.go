@@ -75,7 +75,7 @@ func (l *knowledgeLayer) open(c config.Knowledge) *knowledge.Service {
 }
 
 // Brief implements [run.Briefer].
-func (l *knowledgeLayer) Brief(ctx context.Context, prompt string, c config.Context) (text string, warnings []string, err error) {
+func (l *knowledgeLayer) Brief(ctx context.Context, prompt string, c config.Context) (text string, notes []string, err error) {
 	if err := l.agents.Snapshot().KnowledgeError(); err != nil {
 		return "", nil, err
 	}

@@ -31,7 +31,10 @@ const (
 
 // Query is a search.
 type Query struct {
+	// Text may be empty if Status is not.
 	Text string
+	// Status is open, done or one of a source's own. Items without a status have none of these.
+	Status string
 	// Limit is DefaultLimit if zero.
 	Limit int
 	// Project is a source's name, a project's id or name, or "source:project". A folder includes
@@ -44,6 +47,8 @@ type Query struct {
 	// skipNative keeps the text from the hosted services' own searches.
 	skipNative bool
 }
+
+func (q Query) limit() int { return cmp.Or(q.Limit, DefaultLimit) }
 
 // Hit is an item that a search found.
 type Hit struct {
@@ -90,8 +95,9 @@ func checkLimit(limit int) error {
 // Find searches every source as one. A source that fails degrades the result; it is an error only
 // when that leaves nothing to search.
 func (s *Service) Find(ctx context.Context, q Query) (Result, error) {
-	if strings.TrimSpace(q.Text) == "" {
-		return Result{}, errors.New("the query is empty; give some words to search for")
+	q.Text, q.Status = strings.TrimSpace(q.Text), strings.TrimSpace(q.Status)
+	if q.Text == "" && q.Status == "" {
+		return Result{}, errors.New("the query is empty; give some words to search for, or a status")
 	}
 	if err := checkLimit(q.Limit); err != nil {
 		return Result{}, err
@@ -108,10 +114,12 @@ func (s *Service) Find(ctx context.Context, q Query) (Result, error) {
 		return Result{}, err
 	}
 	run := &search{Query: q, Health: health}
-	if err := cmp.Or(s.setScope(ctx, run, mounts, project), s.searchIndex(ctx, run)); err != nil {
+	if err := cmp.Or(s.setScope(ctx, run, mounts, project), s.setStatuses(ctx, run), s.searchIndex(ctx, run)); err != nil {
 		return Result{}, s.indexError(ctx, err)
 	}
-	s.searchDense(ctx, run)
+	if q.Text != "" {
+		s.searchDense(ctx, run)
+	}
 	natives.Wait()
 	run.addNative(answers)
 	result, err := s.rank(ctx, run)
@@ -122,6 +130,9 @@ func (s *Service) Find(ctx context.Context, q Query) (Result, error) {
 }
 
 func (s *Service) searchIndex(ctx context.Context, run *search) (err error) {
+	if run.Text == "" {
+		return s.listByStatus(ctx, run)
+	}
 	run.exact, err = s.index.Titled(ctx, run.Text, run.scope, MaxLimit)
 	if err != nil {
 		return err
@@ -179,7 +190,7 @@ func (run *search) addNative(answers []*nativeAnswer) {
 		}
 		var refs []index.Ref
 		for _, item := range answer.items {
-			if run.scope.Has(m.key, item.Project) {
+			if run.scope.Has(m.key, item.Project) && run.admits(item.Status) {
 				ref := index.Ref{Source: m.key, ID: item.ID}
 				run.native[ref] = item
 				refs = append(refs, ref)
@@ -194,7 +205,7 @@ func (s *Service) rank(ctx context.Context, run *search) (Result, error) {
 	result := Result{Hits: []Hit{}, Confidence: Confidence{"none", "nothing matched"}, Health: run.Health}
 	matcher := words.NewMatcher(run.Text)
 	for _, c := range fuse(run.branches, run.exact) {
-		if len(result.Hits) == cmp.Or(run.Limit, DefaultLimit) {
+		if len(result.Hits) == run.limit() {
 			break
 		}
 		if len(c.parts) < run.MinSources {
@@ -207,7 +218,7 @@ func (s *Service) rank(ctx context.Context, run *search) (Result, error) {
 		if item, found := run.native[c.ref]; entry == nil && found {
 			entry = &index.Entry{Project: item.Project, Title: item.Title, URL: item.URL, Status: item.Status, Body: index.Body(item)}
 		}
-		if entry == nil {
+		if entry == nil || !run.admits(entry.Status) {
 			continue
 		}
 		if len(result.Hits) == 0 {

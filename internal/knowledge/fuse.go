@@ -15,6 +15,7 @@ const (
 	branchKeyword = "keyword"
 	branchTitle   = "title"
 	branchNative  = "native"
+	branchStatus  = "status"
 	branchDense   = "dense"
 )
 
@@ -82,6 +83,8 @@ func confidenceIn(top *candidate, held, terms int) Confidence {
 	switch {
 	case top.exact:
 		return Confidence{"strong", "the top hit's title is the query"}
+	case top.parts[0].Branch == branchStatus:
+		return Confidence{"strong", "every hit has the status"}
 	case len(top.parts) > 1:
 		return Confidence{"strong", "several branches agree on the top hit"}
 	case 2*held > terms:

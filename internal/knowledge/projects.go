@@ -80,9 +80,9 @@ func (s *Service) narrow(project string) (mounts []*mount, rest string) {
 }
 
 func scopeOfAll(mounts []*mount) index.Scope {
-	scope := index.Scope{}
+	scope := index.Scope{Projects: map[string][]string{}}
 	for _, m := range mounts {
-		scope[m.key] = nil
+		scope.Projects[m.key] = nil
 	}
 	return scope
 }
@@ -92,7 +92,7 @@ func (s *Service) setScope(ctx context.Context, run *search, mounts []*mount, pr
 		run.scope = scopeOfAll(mounts)
 		return nil
 	}
-	run.scope = index.Scope{}
+	run.scope = scopeOfAll(nil)
 	var known []string
 	folder := strings.TrimSuffix(words.Fold(project), "/") + "/"
 	for _, m := range mounts {
@@ -104,11 +104,11 @@ func (s *Service) setScope(ctx context.Context, run *search, mounts []*mount, pr
 		for _, p := range projects {
 			known = append(known, cmp.Or(p.Name, p.ID))
 			if isCalled(p, project) || strings.HasPrefix(words.Fold(p.ID)+"/", folder) {
-				run.scope[m.key] = append(run.scope[m.key], p.ID)
+				run.scope.Projects[m.key] = append(run.scope.Projects[m.key], p.ID)
 			}
 		}
 	}
-	if len(run.scope) == 0 {
+	if len(run.scope.Projects) == 0 {
 		run.Warnings = append(run.Warnings, fmt.Sprintf("no item is in a project %q%s", run.Project, suggest.DidYouMean(project, known)))
 	}
 	return nil

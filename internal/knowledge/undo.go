@@ -21,6 +21,8 @@ type Undo struct {
 	// Force restores an update's before-image even over later edits. What it replaces is kept as
 	// the before-image of a new write.
 	Force bool
+	// By is the author of that write.
+	By string
 }
 
 // Undone describes an undo.
@@ -121,7 +123,7 @@ func (s *Service) undoUpdate(ctx context.Context, m *mount, writer source.Writer
 	switch {
 	case err != nil:
 		return "", err
-	case bytes.Equal(current.Image, before):
+	case bytes.Equal(current.Image, before.Image):
 		return effectUnchanged, nil
 	case changed && !u.Force && action.After == "":
 		return "", fmt.Errorf("the write was interrupted, so it cannot be told from later edits to %s; a person can restore the item with kb undo --force", action.TaskID)
@@ -132,14 +134,14 @@ func (s *Service) undoUpdate(ctx context.Context, m *mount, writer source.Writer
 	case !changed:
 		return effectRestored, writer.Restore(ctx, current, before)
 	}
-	forced, err := s.logPending(ctx, m, current, undolog.Digest(before))
+	forced, err := s.logPending(ctx, m, current, undolog.Digest(before.Image), u.By)
 	if err != nil {
 		return "", err
 	}
 	if err := writer.Restore(ctx, current, before); err != nil {
 		return "", s.afterFailure(ctx, writer, forced, current, err)
 	}
-	return effectRestored, s.log.Finish(ctx, forced, before)
+	return effectRestored, s.log.Finish(ctx, forced, before.Image)
 }
 
 func (s *Service) reindex(ctx context.Context, m *mount, id string) error {

@@ -31,8 +31,8 @@ type Written struct {
 }
 
 // Create adds an item. The draft's project is "source:project", a source's name, or a project's
-// own id or name.
-func (s *Service) Create(ctx context.Context, draft source.Draft) (Written, error) {
+// own id or name. by names the author for the log.
+func (s *Service) Create(ctx context.Context, draft source.Draft, by string) (Written, error) {
 	draft, err := tidyDraft(draft)
 	if err != nil {
 		return Written{}, err
@@ -52,13 +52,13 @@ func (s *Service) Create(ctx context.Context, draft source.Draft) (Written, erro
 		return Written{}, m.wrapError(err)
 	}
 	actionID, err := s.log.Add(context.WithoutCancel(ctx), undolog.Action{
-		Kind: undolog.Create, State: undolog.Done, TaskID: m.qualify(created.Item.ID), Title: draft.Title, After: creationDigest(created),
-	}, nil)
+		Kind: undolog.Create, State: undolog.Done, TaskID: m.qualify(created.Item.ID), Title: draft.Title, By: by, After: creationDigest(created),
+	}, source.Snapshot{})
 	return s.written(ctx, m, created.Item, actionID, err), nil
 }
 
 // Update patches an item. Unless ifMatch is empty, the content must still have that hash.
-func (s *Service) Update(ctx context.Context, taskID string, patch source.Patch, ifMatch string) (Written, error) {
+func (s *Service) Update(ctx context.Context, taskID string, patch source.Patch, ifMatch, by string) (Written, error) {
 	patch, err := tidyPatch(patch)
 	if err != nil {
 		return Written{}, err
@@ -74,7 +74,7 @@ func (s *Service) Update(ctx context.Context, taskID string, patch source.Patch,
 	defer unlock()
 	// A file that an editor saved meanwhile is read again, and the patch applied to what it saved.
 	for attempt := 1; ; attempt++ {
-		written, err := s.updateOnce(ctx, m, writer, id, patch, ifMatch)
+		written, err := s.updateOnce(ctx, m, writer, id, patch, ifMatch, by)
 		if !errors.Is(err, source.ErrConflict) || !m.plainFiles || ifMatch != "" || attempt == maxAttempts {
 			return written, err
 		}
@@ -84,7 +84,7 @@ func (s *Service) Update(ctx context.Context, taskID string, patch source.Patch,
 // maxAttempts is how often an update is tried on a file that keeps changing.
 const maxAttempts = 20
 
-func (s *Service) updateOnce(ctx context.Context, m *mount, writer source.Writer, id string, patch source.Patch, ifMatch string) (Written, error) {
+func (s *Service) updateOnce(ctx context.Context, m *mount, writer source.Writer, id string, patch source.Patch, ifMatch, by string) (Written, error) {
 	before, err := writer.Snapshot(ctx, id)
 	if err != nil {
 		return Written{}, m.wrapError(err)
@@ -100,7 +100,7 @@ func (s *Service) updateOnce(ctx context.Context, m *mount, writer source.Writer
 		}
 		expected = undolog.Digest(image)
 	}
-	actionID, err := s.logPending(ctx, m, before, expected)
+	actionID, err := s.logPending(ctx, m, before, expected, by)
 	if err != nil {
 		return Written{}, err
 	}
@@ -116,10 +116,10 @@ func (s *Service) updateOnce(ctx context.Context, m *mount, writer source.Writer
 }
 
 // logPending stores the before-image of a write that is about to be made.
-func (s *Service) logPending(ctx context.Context, m *mount, before source.Snapshot, expected string) (actionID string, err error) {
+func (s *Service) logPending(ctx context.Context, m *mount, before source.Snapshot, expected, by string) (actionID string, err error) {
 	actionID, err = s.log.Add(ctx, undolog.Action{
-		Kind: undolog.Update, State: undolog.Pending, TaskID: m.qualify(before.Item.ID), Title: cut.Marked(before.Item.Title, maxTitle), After: expected,
-	}, before.Image)
+		Kind: undolog.Update, State: undolog.Pending, TaskID: m.qualify(before.Item.ID), Title: cut.Marked(before.Item.Title, maxTitle), By: by, After: expected,
+	}, before)
 	if err != nil {
 		return "", fmt.Errorf("nothing was written, as it could not have been undone: %w", err)
 	}

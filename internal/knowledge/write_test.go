@@ -20,7 +20,7 @@ import (
 
 func (f *fixture) patch(id string, patch source.Patch) Written {
 	f.t.Helper()
-	written, err := f.Update(f.t.Context(), id, patch, "")
+	written, err := f.Update(f.t.Context(), id, patch, "", "test")
 	must(f.t, err)
 	return written
 }
@@ -61,7 +61,7 @@ func randomPatch(r *rand.Rand) source.Patch {
 	text := func() string { return line() + pick(r, "", "\n", "\nk: v\n---\n") }
 	return pick(r,
 		source.Patch{Title: new(line())}, source.Patch{Status: new(pick(r, "", line()))}, source.Patch{DueDate: new(pick(r, "", "2030-01-02"))},
-		source.Patch{Tags: new([]string{line(), line()}[:r.IntN(3)])}, source.Patch{Content: new(pick(r, "", text()))},
+		source.Patch{Tags: new([]string{pick(r, "true", "1e3", "a/b"), pick(r, "null", "予算", "-x")}[:r.IntN(3)])}, source.Patch{Content: new(pick(r, "", text()))},
 		source.Patch{Append: text()}, source.Patch{Prepend: text(), Title: new(line())})
 }
 
@@ -84,7 +84,7 @@ func TestAnyPatchesThenUndosRestoreTheBytes(t *testing.T) {
 			before, err := f.Get(t.Context(), "notes:n")
 			must(t, err)
 			patch := randomPatch(r)
-			_, err = f.Update(t.Context(), "notes:n", patch, before.Hash)
+			_, err = f.Update(t.Context(), "notes:n", patch, before.Hash, "test")
 			after, _ := f.Get(t.Context(), "notes:n")
 			// Front matter at the start of new text joins the note's own.
 			want := patch.NewContent(before.Content)
@@ -108,7 +108,7 @@ func TestOurWritesAreSeenAtOnceByEveryServer(t *testing.T) {
 	other := f.another()
 	other.mounts[0].plainFiles = false // so that it does not look at the folder again
 	other.finds(Query{Text: "alpha"})
-	made, err := f.Create(t.Context(), source.Draft{Project: "inbox", Title: "New", Content: "alpha"})
+	made, err := f.Create(t.Context(), source.Draft{Project: "inbox", Title: "New", Content: "alpha"}, "test")
 	must(t, err)
 	other.finds(Query{Text: "alpha"}, "notes:inbox/New")
 	f.patch(made.ID, source.Patch{Content: new("beta")})
@@ -127,7 +127,7 @@ func TestConcurrentAppendsAllLand(t *testing.T) {
 	var writers sync.WaitGroup
 	for i, server := range slices.Repeat([]*fixture{f, f.another()}, 5) {
 		writers.Go(func() {
-			if _, err := server.Update(t.Context(), "notes:log", source.Patch{Append: fmt.Sprint(i)}, ""); err != nil {
+			if _, err := server.Update(t.Context(), "notes:log", source.Patch{Append: fmt.Sprint(i)}, "", "test"); err != nil {
 				t.Error(err)
 			}
 		})
@@ -147,12 +147,12 @@ func TestLaterEditsAreNeverOverwritten(t *testing.T) {
 	fails(t, err, "has changed since")
 	f.undo(Undo{Force: true}, "restored")
 	f.holds("a.md", "one")
-	_, err = f.Update(t.Context(), "notes:a", source.Patch{Content: new("lost")}, written.Hash)
+	_, err = f.Update(t.Context(), "notes:a", source.Patch{Content: new("lost")}, written.Hash, "test")
 	fails(t, err, "changed since it was read")
 	f.undo(Undo{}, "restored")
 	f.holds("a.md", edited)
 
-	_, err = f.Create(t.Context(), source.Draft{Title: "b"})
+	_, err = f.Create(t.Context(), source.Draft{Title: "b"}, "test")
 	must(t, err)
 	f.write("b.md", "mine")
 	_, err = f.Undo(t.Context(), Undo{Force: true})
@@ -190,7 +190,7 @@ func TestInterruptedWritesCanBeUndone(t *testing.T) {
 		c.Dir = f.path("")
 		f.mounts[0].Source = c.faultyVault
 		var writer sync.WaitGroup
-		writer.Go(func() { _, _ = f.Update(t.Context(), "notes:a", source.Patch{Content: new("two")}, "") })
+		writer.Go(func() { _, _ = f.Update(t.Context(), "notes:a", source.Patch{Content: new("two")}, "", "test") })
 		writer.Wait()
 		f.another().undo(Undo{}, c.effect)
 		f.holds("a.md", "one")
@@ -216,11 +216,11 @@ func TestRefusedWritesLeaveNoTrace(t *testing.T) {
 		{"notes:locked", more, "is read-only"},
 		{"ref:a", more, `"readOnly": false`},
 	} {
-		_, err := f.Update(t.Context(), c.id, c.patch, "")
+		_, err := f.Update(t.Context(), c.id, c.patch, "", "test")
 		fails(t, err, c.want)
 	}
 	for project, want := range map[string]string{"ref": "read-only", "nots:inbox": "no source"} {
-		_, err := f.Create(t.Context(), source.Draft{Project: project, Title: "b"})
+		_, err := f.Create(t.Context(), source.Draft{Project: project, Title: "b"}, "test")
 		fails(t, err, want)
 	}
 	_, err := f.Undo(t.Context(), Undo{})
@@ -230,7 +230,7 @@ func TestRefusedWritesLeaveNoTrace(t *testing.T) {
 
 func TestACreateThatTheFirstReleaseLoggedIsUndone(t *testing.T) {
 	f := newFixture(t, map[string]string{"n.md": "Text"})
-	_, err := f.log.Add(t.Context(), undolog.Action{Kind: undolog.Create, State: undolog.Done, TaskID: "notes:n", After: undolog.Digest([]byte("Text"))}, nil)
+	_, err := f.log.Add(t.Context(), undolog.Action{Kind: undolog.Create, State: undolog.Done, TaskID: "notes:n", After: undolog.Digest([]byte("Text"))}, source.Snapshot{})
 	must(t, err)
 	f.undo(Undo{}, "deleted")
 }

@@ -22,7 +22,8 @@ func addKnowledgeTools(server toolSet, kb *knowledge.Service) {
 		Name: "find", Title: "Search notes and tasks", Annotations: readOnly(openWorld),
 		Description: "Searches the team's notes and tasks in every source. Takes keywords, a title or a question. get_task reads a hit in full.",
 	}, []property{
-		required(stringArg("query", "")),
+		stringArg("query", "May be left out with status."),
+		stringArg("status", "Only items that are open, done, or in one of a source's own statuses."),
 		limit,
 		stringArg("project", "Search only this source, or this project from list_projects."),
 		intArg("minSources", "Keep only hits that this many branches (keyword, title, native, dense) found.", 1),
@@ -59,6 +60,7 @@ type taskInput struct {
 
 type findInput struct {
 	Query      string `json:"query"`
+	Status     string `json:"status"`
 	Limit      int    `json:"limit"`
 	Project    string `json:"project"`
 	MinSources int    `json:"minSources"`
@@ -68,7 +70,7 @@ type findInput struct {
 
 func (k knowledgeTools) find(ctx context.Context, req *mcp.CallToolRequest, in findInput) (*mcp.CallToolResult, error) {
 	return hitsReply(k.kb.Find(ctx, knowledge.Query{
-		Text: in.Query, Limit: in.Limit, Project: in.Project, MinSources: in.MinSources, Explain: in.Explain,
+		Text: in.Query, Status: in.Status, Limit: in.Limit, Project: in.Project, MinSources: in.MinSources, Explain: in.Explain,
 		Wait: knowledge.Wait{Fresh: in.Fresh, Progress: notifier(ctx, req)},
 	}))
 }

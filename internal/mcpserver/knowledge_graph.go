@@ -43,12 +43,8 @@ type proposalInput struct {
 }
 
 func (k knowledgeTools) propose(ctx context.Context, req *mcp.CallToolRequest, in proposalInput) (*mcp.CallToolResult, error) {
-	by := "mcp"
-	if client := req.ClientInfo(); client != nil {
-		by += ":" + clip(client.Name, 100)
-	}
 	fact, err := k.kb.Graph().Propose(ctx, graph.Proposal{
-		Subject: in.Subject, Predicate: in.Predicate, Object: in.Object, Source: in.Source, ValidAt: in.ValidAt, Supersedes: in.Supersedes, By: by,
+		Subject: in.Subject, Predicate: in.Predicate, Object: in.Object, Source: in.Source, ValidAt: in.ValidAt, Supersedes: in.Supersedes, By: author(req),
 	})
 	text := fmt.Sprintf("%s is pending. It counts once a person runs: agent-factory-mcp kg ratify %[1]s", fact.ID)
 	if fact.Status == graph.Ratified {

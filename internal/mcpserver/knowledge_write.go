@@ -43,6 +43,14 @@ func (k knowledgeTools) addWrites(server toolSet, openWorld bool) {
 	}, k.undo)
 }
 
+// author names the client, as it names itself, for the record of a write or a proposal.
+func author(req *mcp.CallToolRequest) string {
+	if client := req.ClientInfo(); client != nil {
+		return "mcp:" + clip(client.Name, 100)
+	}
+	return "mcp"
+}
+
 type createTaskInput struct {
 	Title     string   `json:"title"`
 	Content   string   `json:"content"`
@@ -51,8 +59,8 @@ type createTaskInput struct {
 	DueDate   string   `json:"dueDate"`
 }
 
-func (k knowledgeTools) create(ctx context.Context, _ *mcp.CallToolRequest, in createTaskInput) (*mcp.CallToolResult, error) {
-	written, err := k.kb.Create(ctx, source.Draft{Project: in.ProjectID, Title: in.Title, Content: in.Content, Tags: in.Tags, DueDate: in.DueDate})
+func (k knowledgeTools) create(ctx context.Context, req *mcp.CallToolRequest, in createTaskInput) (*mcp.CallToolResult, error) {
+	written, err := k.kb.Create(ctx, source.Draft{Project: in.ProjectID, Title: in.Title, Content: in.Content, Tags: in.Tags, DueDate: in.DueDate}, author(req))
 	return reply(written.String()+warningText(written.Warnings), written), err
 }
 
@@ -68,7 +76,7 @@ type updateTaskInput struct {
 	IfMatch string    `json:"ifMatch"`
 }
 
-func (k knowledgeTools) update(ctx context.Context, _ *mcp.CallToolRequest, in updateTaskInput) (*mcp.CallToolResult, error) {
+func (k knowledgeTools) update(ctx context.Context, req *mcp.CallToolRequest, in updateTaskInput) (*mcp.CallToolResult, error) {
 	if in.Content != nil {
 		task, err := k.kb.Get(ctx, in.TaskID)
 		if err == nil { // otherwise the update says what is wrong
@@ -78,7 +86,7 @@ func (k knowledgeTools) update(ctx context.Context, _ *mcp.CallToolRequest, in u
 		}
 	}
 	patch := source.Patch{Title: in.Title, Content: in.Content, Append: in.Append, Prepend: in.Prepend, Tags: in.Tags, DueDate: in.DueDate, Status: in.Status}
-	written, err := k.kb.Update(ctx, in.TaskID, patch, in.IfMatch)
+	written, err := k.kb.Update(ctx, in.TaskID, patch, in.IfMatch, author(req))
 	return reply(written.String()+warningText(written.Warnings), written), err
 }
 

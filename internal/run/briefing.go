@@ -8,9 +8,9 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/registry"
 )
 
-// Briefer finds the team knowledge that bears on a prompt.
+// Briefer finds the team knowledge that bears on a prompt. The notes stay with the result.
 type Briefer interface {
-	Brief(ctx context.Context, prompt string, c config.Context) (text string, warnings []string, err error)
+	Brief(ctx context.Context, prompt string, c config.Context) (text string, notes []string, err error)
 }
 
 // briefing puts the team's knowledge ahead of the prompt. A failure to find it is only a note.
@@ -29,9 +29,9 @@ func (r *Runner) briefed(a *registry.Agent, next agent.Asker) agent.Asker {
 }
 
 func (b briefing) Ask(ctx context.Context, req agent.Request, emit func(agent.Event)) (agent.Result, error) {
-	brief, warnings, err := b.briefer.Brief(ctx, req.Prompt, b.wanted)
-	for _, warning := range warnings {
-		emit(agent.Note("%s", warning))
+	brief, notes, err := b.briefer.Brief(ctx, req.Prompt, b.wanted)
+	for _, note := range notes {
+		emit(agent.Note("%s", note))
 	}
 	if err != nil {
 		emit(agent.Note("it was not briefed from the team's knowledge: %v", err))

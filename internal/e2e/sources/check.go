@@ -68,7 +68,7 @@ func Update(t testing.TB, writer source.Writer, id string, patch source.Patch) (
 	}
 	return func() {
 		t.Helper()
-		if err := writer.Restore(t.Context(), after, before.Image); err != nil {
+		if err := writer.Restore(t.Context(), after, before); err != nil {
 			t.Fatalf("Restore: %v", err)
 		}
 	}

@@ -140,7 +140,7 @@ func checkPatch(t *testing.T, src writable, before source.Snapshot, c patchCase)
 	if before.Item.Version != "" && after.Item.Version == before.Item.Version {
 		t.Errorf("the version is still %q", after.Item.Version)
 	}
-	if err := src.Restore(t.Context(), after, before.Image); err != nil {
+	if err := src.Restore(t.Context(), after, before); err != nil {
 		t.Fatalf("Restore: %v", err)
 	}
 }

@@ -77,8 +77,8 @@ func (r *Repo) Update(ctx context.Context, current source.Snapshot, patch source
 }
 
 // Restore puts an issue's fields back.
-func (r *Repo) Restore(ctx context.Context, current source.Snapshot, image []byte) error {
-	patch, err := source.FieldPatch(current.Item, image)
+func (r *Repo) Restore(ctx context.Context, current, before source.Snapshot) error {
+	patch, err := source.FieldPatch(current.Item, before.Image)
 	if err != nil {
 		return err
 	}

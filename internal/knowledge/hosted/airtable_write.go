@@ -120,8 +120,8 @@ func (s *airtable) Update(ctx context.Context, current source.Snapshot, patch so
 }
 
 // Restore implements source.Writer.
-func (s *airtable) Restore(ctx context.Context, current source.Snapshot, image []byte) error {
-	return restore(ctx, s, current, image)
+func (s *airtable) Restore(ctx context.Context, current, before source.Snapshot) error {
+	return restore(ctx, s, current, before.Image)
 }
 
 // Remove deletes the record.

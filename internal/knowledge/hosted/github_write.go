@@ -128,8 +128,8 @@ func foldedLabels(labels []string) []string {
 }
 
 // Restore implements source.Writer.
-func (s *gitHub) Restore(ctx context.Context, current source.Snapshot, image []byte) error {
-	return restore(ctx, s, current, image)
+func (s *gitHub) Restore(ctx context.Context, current, before source.Snapshot) error {
+	return restore(ctx, s, current, before.Image)
 }
 
 // Remove closes the issue as not planned, since the REST API cannot delete one.

@@ -178,8 +178,8 @@ func (s *notion) plan(ctx context.Context, current source.Item, patch source.Pat
 }
 
 // Restore implements source.Writer.
-func (s *notion) Restore(ctx context.Context, current source.Snapshot, image []byte) error {
-	return restore(ctx, s, current, image)
+func (s *notion) Restore(ctx context.Context, current, before source.Snapshot) error {
+	return restore(ctx, s, current, before.Image)
 }
 
 // Remove moves the page to Notion's bin.

@@ -186,8 +186,8 @@ func (f fetchedTask) plan(patch source.Patch) ([]httpapi.Request, error) {
 }
 
 // Restore implements source.Writer.
-func (s *tickTick) Restore(ctx context.Context, current source.Snapshot, image []byte) error {
-	return restore(ctx, s, current, image)
+func (s *tickTick) Restore(ctx context.Context, current, before source.Snapshot) error {
+	return restore(ctx, s, current, before.Image)
 }
 
 // Remove deletes the task.

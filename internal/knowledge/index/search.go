@@ -11,19 +11,24 @@ import (
 // Ref names an item: its source's key and its own id.
 type Ref struct{ Source, ID string }
 
-// Scope says which items a search may return: by source key, the projects, or nil for them all.
-type Scope map[string][]string
+// Scope says which items a search may return.
+type Scope struct {
+	// Projects holds, by source key, the projects, or nil for them all.
+	Projects map[string][]string
+	// Statuses is nil for any.
+	Statuses []string
+}
 
 // Has reports whether a project's items are in scope.
 func (s Scope) Has(source, project string) bool {
-	projects, ok := s[source]
+	projects, ok := s.Projects[source]
 	return ok && (projects == nil || slices.Contains(projects, project))
 }
 
 func (s Scope) condition() (string, []any) {
 	clauses := []string{"FALSE"}
 	var args []any
-	for source, projects := range s {
+	for source, projects := range s.Projects {
 		if projects == nil {
 			clauses, args = append(clauses, "source = ?"), append(args, source)
 		} else {
@@ -31,7 +36,11 @@ func (s Scope) condition() (string, []any) {
 			args = append(args, source, jsonList(projects))
 		}
 	}
-	return "(" + strings.Join(clauses, " OR ") + ")", args
+	condition := "(" + strings.Join(clauses, " OR ") + ")"
+	if s.Statuses != nil {
+		return condition + " AND status IN (SELECT value FROM json_each(?))", append(args, jsonList(s.Statuses))
+	}
+	return condition, args
 }
 
 func jsonList(values []string) string {
@@ -50,9 +59,26 @@ func (x *Index) ByTitle(ctx context.Context, terms []string, scope Scope, limit 
 	return x.match(ctx, "title : "+expression(terms, " AND "), scope, limit)
 }
 
-// Titled returns the items whose title is the query, but for case and spacing.
+// Titled returns the items whose title, or failing that an alias, is the query, but for case and spacing.
 func (x *Index) Titled(ctx context.Context, query string, scope Scope, limit int) ([]Ref, error) {
-	return x.refs(ctx, "items INDEXED BY items_by_title WHERE title_key = ?", titleKey(query), scope, "id", limit)
+	const named = `(SELECT row, 0 AS aliased FROM items WHERE title_key = ?1 UNION SELECT row, 1 FROM aliases WHERE key = ?1)
+		CROSS JOIN items USING (row) WHERE TRUE`
+	return x.refs(ctx, named, titleKey(query), scope, "aliased, id", limit)
+}
+
+// All returns the items in scope, by project and id.
+func (x *Index) All(ctx context.Context, scope Scope, limit int) ([]Ref, error) {
+	return x.refs(ctx, "items WHERE ?", true, scope, "source, project, length(id), id", limit)
+}
+
+// Statuses returns every status that an item has.
+func (x *Index) Statuses(ctx context.Context) ([]string, error) {
+	statuses := []string{}
+	err := x.db.Each(ctx, "SELECT DISTINCT status FROM items WHERE status != ''", nil, func(rows *sql.Rows) error {
+		statuses = append(statuses, "")
+		return rows.Scan(&statuses[len(statuses)-1])
+	})
+	return statuses, err
 }
 
 // expression quotes every term, so that none is read as an operator. The empty phrase that stands

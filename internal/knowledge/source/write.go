@@ -21,6 +21,9 @@ type Snapshot struct {
 	// Rest stands for whatever else people can add to the item, such as an assignee or comments.
 	// Undoing a create deletes that too, so it is refused if Rest has changed.
 	Rest string
+	// Related is the state of other items that an Update changes with this one. It is stored beside
+	// the before-image, but a change to it is no edit of the item.
+	Related string
 }
 
 // Writer is a Source that can be written to. The layer above checks the hash, stores the
@@ -36,8 +39,9 @@ type Writer interface {
 	Create(ctx context.Context, draft Draft) (Snapshot, error)
 	// Update applies the patch and leaves the rest alone. It returns what Snapshot would.
 	Update(ctx context.Context, current Snapshot, patch Patch) (Snapshot, error)
-	// Restore undoes an Update: afterwards the item's Image equals image.
-	Restore(ctx context.Context, current Snapshot, image []byte) error
+	// Restore undoes an Update: afterwards the item's Image equals before's. Of before, only Image
+	// and Related are set.
+	Restore(ctx context.Context, current, before Snapshot) error
 	// Remove undoes a Create. A source that cannot delete closes the item, and says so.
 	Remove(ctx context.Context, current Snapshot) (Removal, error)
 }

@@ -49,6 +49,17 @@ func elements(v *hujson.Value, key string) []hujson.Value {
 	return nil
 }
 
+// texts returns the strings and numbers in the array under key.
+func texts(v *hujson.Value, key string) []string {
+	var all []string
+	for _, element := range elements(v, key) {
+		if s := text(&element); s != "" {
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
 // raw returns a value as it is written, or "" for nil.
 func raw(v *hujson.Value) string {
 	if v == nil {

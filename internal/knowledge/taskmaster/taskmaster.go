@@ -61,6 +61,8 @@ type task struct {
 	*hujson.Value
 	// earlier is how many tasks before this one have the same address.
 	earlier int
+	// parent is nil unless this is a subtask.
+	parent *hujson.Value
 }
 
 // address is how Taskmaster names the task.
@@ -110,19 +112,19 @@ func parse(file, content string) (*board, error) {
 func (b *board) addTag(name string, holder *hujson.Value) {
 	if tasks := list(holder, "tasks"); tasks != nil {
 		b.tags = append(b.tags, tag{name, tasks})
-		b.addTasks(name, "", tasks.Elements)
+		b.addTasks(name, "", nil, tasks.Elements)
 	}
 }
 
-func (b *board) addTasks(tag, prefix string, values []hujson.Value) {
+func (b *board) addTasks(tag, prefix string, parent *hujson.Value, values []hujson.Value) {
 	for i := range values {
 		if number := text(member(&values[i], "id")); number != "" {
 			number = prefix + strings.TrimPrefix(number, prefix)
-			t := task{tag: tag, number: number, Value: &values[i]}
+			t := task{tag: tag, number: number, Value: &values[i], parent: parent}
 			t.earlier = b.uses[t.address()]
 			b.uses[t.address()]++
 			b.tasks = append(b.tasks, t)
-			b.addTasks(tag, number+".", elements(&values[i], "subtasks"))
+			b.addTasks(tag, number+".", &values[i], elements(&values[i], "subtasks"))
 		}
 	}
 }
@@ -146,13 +148,10 @@ func (b *board) findUnique(id string) (task, error) {
 }
 
 func (b *board) item(t task) source.Item {
-	var needs, extra []string
-	for _, dependency := range elements(t.Value, "dependencies") {
-		needs = append(needs, text(&dependency))
-	}
+	var extra []string
 	for _, line := range [][2]string{
 		{"Description", t.field("description")}, {"Test strategy", t.field("testStrategy")},
-		{"Priority", t.field("priority")}, {"Depends on", strings.Join(needs, ", ")},
+		{"Priority", t.field("priority")}, {"Depends on", strings.Join(texts(t.Value, "dependencies"), ", ")},
 	} {
 		if line[1] != "" {
 			extra = append(extra, line[0]+": "+line[1])
@@ -160,7 +159,7 @@ func (b *board) item(t task) source.Item {
 	}
 	return source.Item{
 		ID: t.id(), Project: t.tag, Title: t.field("title"), Content: t.field("details"), Extra: strings.Join(extra, "\n"),
-		Status: t.field("status"), URL: source.FileURL(b.file, t.id()),
+		Tags: texts(t.Value, "tags"), Status: t.field("status"), URL: source.FileURL(b.file, t.id()),
 	}
 }
 
@@ -213,12 +212,14 @@ func (t Tasks) Projects(context.Context) ([]source.Project, error) {
 
 // activeTag returns the tag that Taskmaster itself would add to.
 func (b *board) activeTag() string {
-	var state struct {
-		CurrentTag string `json:"currentTag"`
+	var settings struct {
+		CurrentTag, ActiveTag string
+		Global                struct{ DefaultTag string }
 	}
-	content, err := textfile.Read(filepath.Join(b.file, "..", "..", "state.json"), maxFile)
-	if err != nil || json.Unmarshal([]byte(content), &state) != nil {
-		return defaultTag
+	for _, name := range []string{"state.json", "config.json"} {
+		// Taskmaster also passes over a file that it cannot read.
+		content, _ := textfile.Read(filepath.Join(b.file, "..", "..", name), maxFile)
+		_ = json.Unmarshal([]byte(content), &settings)
 	}
-	return cmp.Or(state.CurrentTag, defaultTag)
+	return cmp.Or(os.Getenv("TASKMASTER_TAG"), settings.CurrentTag, settings.ActiveTag, settings.Global.DefaultTag, defaultTag)
 }

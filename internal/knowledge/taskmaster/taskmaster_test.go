@@ -81,8 +81,8 @@ func TestWritesKeepOtherBytes(t *testing.T) {
 	must(t, err)
 	after, err := tasks.Update(t.Context(), before, source.Patch{Status: new("Done"), Append: "a < b"})
 	must(t, err)
-	holds(t, file, strings.Replace(original, `"pending"}]`, `"done", "details": "a < b"}]`, 1))
-	must(t, tasks.Restore(t.Context(), after, before.Image))
+	holds(t, file, strings.NewReplacer(`"pending"}]`, `"done", "details": "a < b"}]`, `"pending",`, `"done",`).Replace(original))
+	must(t, tasks.Restore(t.Context(), after, before))
 	holds(t, file, original)
 
 	must(t, os.WriteFile(filepath.Join(file, "..", "..", "state.json"), []byte(`{"currentTag": "next"}`), 0o644))

@@ -47,7 +47,7 @@ func (b *board) snapshot(t task) (source.Snapshot, error) {
 		members[key] = raw(member(t.Value, key))
 	}
 	image, err := json.Marshal(members)
-	return source.Snapshot{Item: b.item(t), Image: image, Rest: b.additions(t)}, err
+	return source.Snapshot{Item: b.item(t), Image: image, Rest: b.additions(t), Related: strings.Join(family(t.parent), "\n")}, err
 }
 
 // additions names what a task has that Create does not give it, or is empty.
@@ -117,7 +117,7 @@ func (b *board) add(to tag, draft source.Draft) (task, error) {
 
 func checkFields(tags, due bool) error {
 	if tags || due {
-		return fmt.Errorf("tags and due dates are %w by Taskmaster (its tags are projects here); leave them out", source.ErrUnsupported)
+		return fmt.Errorf("writing tags and due dates is %w by Taskmaster (its own tags are projects here); leave them out", source.ErrUnsupported)
 	}
 	return nil
 }
@@ -154,32 +154,34 @@ func (t Tasks) Predict(current source.Snapshot, patch source.Patch) ([]byte, err
 	return json.Marshal(members)
 }
 
-// Update patches a task or subtask.
+// Update patches a task or subtask. A subtask's status carries over to its parent, as in Taskmaster.
 func (t Tasks) Update(ctx context.Context, current source.Snapshot, patch source.Patch) (source.Snapshot, error) {
 	image, err := t.Predict(current, patch)
 	if err != nil {
 		return source.Snapshot{}, err
 	}
-	return t.store(ctx, current, image)
+	return t.store(ctx, current, source.Snapshot{Image: image})
 }
 
 // Restore puts a task's members back as they were written.
-func (t Tasks) Restore(ctx context.Context, current source.Snapshot, image []byte) error {
-	_, err := t.store(ctx, current, image)
+func (t Tasks) Restore(ctx context.Context, current, before source.Snapshot) error {
+	_, err := t.store(ctx, current, before)
 	return err
 }
 
-func (t Tasks) store(ctx context.Context, current source.Snapshot, image []byte) (after source.Snapshot, err error) {
+func (t Tasks) store(ctx context.Context, current, wanted source.Snapshot) (after source.Snapshot, err error) {
 	var members map[string]string
-	if err := json.Unmarshal(image, &members); err != nil {
+	if err := json.Unmarshal(wanted.Image, &members); err != nil {
 		return after, err
 	}
 	err = t.editTask(ctx, current, func(b *board, found task) error {
+		was := family(found.parent)
 		for _, key := range imageKeys() {
 			if raw(member(found.Value, key)) != members[key] {
 				setRaw(found.Value, key, members[key])
 			}
 		}
+		followSubtasks(found.parent, was, wanted.Related)
 		after, err = b.snapshot(found)
 		return err
 	})
@@ -201,8 +203,7 @@ func (t Tasks) Remove(ctx context.Context, current source.Snapshot) (source.Remo
 func (b *board) hasDependants(t task) bool {
 	return slices.ContainsFunc(b.tasks, func(other task) bool {
 		// A subtask's plain numbers name its siblings.
-		return other.tag == t.tag && !strings.Contains(other.number, ".") &&
-			slices.ContainsFunc(elements(other.Value, "dependencies"), func(v hujson.Value) bool { return text(&v) == t.number })
+		return other.tag == t.tag && !strings.Contains(other.number, ".") && slices.Contains(texts(other.Value, "dependencies"), t.number)
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
 )
 
@@ -43,6 +44,8 @@ type Action struct {
 	State  State     `json:"state"`
 	TaskID string    `json:"taskId"`
 	Title  string    `json:"title"`
+	// By is who wrote. It is empty for a write of the first release.
+	By string `json:"by,omitempty"`
 	// After is the Digest of the image that the write left, or "" if that is not known.
 	After string `json:"-"`
 }
@@ -63,11 +66,11 @@ type Log struct {
 func New(state *store.DB, project string) *Log { return &Log{state, project} }
 
 // Add records an action under a new id, which it returns.
-func (l *Log) Add(ctx context.Context, a Action, before []byte) (string, error) {
+func (l *Log) Add(ctx context.Context, a Action, before source.Snapshot) (string, error) {
 	id := "w_" + strings.ToLower(rand.Text()[:10])
 	return id, l.db.Transact(ctx, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `INSERT INTO knowledge_writes (id, project, at, kind, state, item, title, before_image, after_digest)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`, id, l.project, time.Now().UnixMilli(), a.Kind, a.State, a.TaskID, a.Title, before, a.After)
+		_, err := tx.ExecContext(ctx, `INSERT INTO knowledge_writes (id, project, at, kind, state, item, title, author, before_image, related, after_digest)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, id, l.project, time.Now().UnixMilli(), a.Kind, a.State, a.TaskID, a.Title, a.By, before.Image, before.Related, a.After)
 		if err != nil {
 			return err
 		}
@@ -111,12 +114,12 @@ func (l *Log) exec(ctx context.Context, query string, args ...any) error {
 }
 
 // Before returns an action's before-image.
-func (l *Log) Before(ctx context.Context, id string) (image []byte, err error) {
+func (l *Log) Before(ctx context.Context, id string) (before source.Snapshot, err error) {
 	db, err := l.db.Open(ctx)
 	if err == nil {
-		err = db.QueryRowContext(ctx, "SELECT before_image FROM knowledge_writes WHERE id = ?", id).Scan(&image)
+		err = db.QueryRowContext(ctx, "SELECT before_image, related FROM knowledge_writes WHERE id = ?", id).Scan(&before.Image, &before.Related)
 	}
-	return image, err
+	return before, err
 }
 
 // Actions returns the writes, newest first.
@@ -125,11 +128,11 @@ func (l *Log) Actions(ctx context.Context) ([]Action, error) {
 	if !l.db.Exists() {
 		return actions, nil
 	}
-	const query = "SELECT id, at, kind, state, item, title, after_digest FROM knowledge_writes WHERE project = ? ORDER BY seq DESC"
+	const query = "SELECT id, at, kind, state, item, title, author, after_digest FROM knowledge_writes WHERE project = ? ORDER BY seq DESC"
 	err := l.db.Each(ctx, query, []any{l.project}, func(rows *sql.Rows) error {
 		var a Action
 		var at int64
-		err := rows.Scan(&a.ID, &at, &a.Kind, &a.State, &a.TaskID, &a.Title, &a.After)
+		err := rows.Scan(&a.ID, &at, &a.Kind, &a.State, &a.TaskID, &a.Title, &a.By, &a.After)
 		a.At = time.UnixMilli(at).UTC()
 		actions = append(actions, a)
 		return err

@@ -1,9 +1,9 @@
 package vault
 
 import (
+	"cmp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -14,18 +14,23 @@ import (
 
 // The properties that have a meaning here, under the names that new ones are given.
 const (
-	keyTitle  = "title"
-	keyTags   = "tags"
-	keyStatus = "status"
-	keyDue    = "due"
-	keyType   = "type"
+	keyTitle   = "title"
+	keyTags    = "tags"
+	keyStatus  = "status"
+	keyDue     = "due"
+	keyType    = "type"
+	keyAliases = "aliases"
+	// Obsidian once read these two. They count only in a note that lacks the plural.
+	keyTag   = "tag"
+	keyAlias = "alias"
 )
 
 // parsedNote is what a markdown file says, with LF for every line end.
 type parsedNote struct {
 	Title, Status, Due, Type string
 	// Tags are those of the front matter; see inlineTags for the rest.
-	Tags []string
+	Tags    []string
+	Aliases []string
 	// Other holds the remaining properties as they were written.
 	Other string
 	Body  string
@@ -38,44 +43,31 @@ func parseNote(text string) parsedNote {
 	note := parsedNote{Body: strings.Join(doc.body, "")}
 	doc.front = blockStyle(doc.front, doc.eol)
 	whole, _ := mapping(doc.front)
+	values := map[string]*yaml.Node{}
 	var other strings.Builder
 	for _, p := range properties(doc.front) {
 		lines := doc.front[p.start:p.end]
-		if !slices.Contains([]string{keyTitle, keyTags, keyStatus, keyDue}, p.key) {
+		if !slices.Contains([]string{keyTitle, keyTags, keyTag, keyStatus, keyDue}, p.key) {
 			other.WriteString(strings.Join(lines, ""))
 		}
 		if whole == nil {
-			note.take(p.key, valueOf(lines))
+			values[p.key] = valueOf(lines)
 		}
 	}
 	for pair := range slices.Chunk(whole, 2) {
-		note.take(canonical(pair[0].Value), pair[1])
+		values[canonical(pair[0].Value)] = pair[1]
 	}
+	note.Title, note.Status = scalar(values[keyTitle]), scalar(values[keyStatus])
+	note.Due, note.Type = scalar(values[keyDue]), scalar(values[keyType])
+	note.Tags = tagList(cmp.Or(values[keyTags], values[keyTag]))
+	note.Aliases = list(cmp.Or(values[keyAliases], values[keyAlias]), ",[]")
 	note.Other = strings.TrimSpace(other.String())
 	return note
 }
 
-func (n *parsedNote) take(key string, value *yaml.Node) {
-	switch key {
-	case keyTitle:
-		n.Title = scalar(value)
-	case keyStatus:
-		n.Status = scalar(value)
-	case keyDue:
-		n.Due = scalar(value)
-	case keyType:
-		n.Type = scalar(value)
-	case keyTags:
-		n.Tags = tagList(value)
-	}
-}
-
 func canonical(key string) string {
 	key = suggest.Fold(key)
-	switch key {
-	case "tag":
-		return keyTags
-	case "duedate":
+	if key == "duedate" {
 		return keyDue
 	}
 	return key
@@ -107,6 +99,8 @@ func valueOf(lines []string) *yaml.Node {
 
 func scalar(node *yaml.Node) string {
 	switch {
+	case node == nil:
+		return ""
 	case node.Alias != nil:
 		return words.OneLine(node.Alias.Value)
 	case node.Kind == yaml.SequenceNode && len(node.Content) == 1:
@@ -117,57 +111,29 @@ func scalar(node *yaml.Node) string {
 	return words.OneLine(node.Value)
 }
 
+// list reads a sequence, or a text whose items lie between separators.
+func list(node *yaml.Node, separators string) []string {
+	if node == nil {
+		return nil
+	}
+	node = cmp.Or(node.Alias, node)
+	if node.Kind != yaml.SequenceNode {
+		return strings.FieldsFunc(scalar(node), func(r rune) bool { return strings.ContainsRune(separators, r) })
+	}
+	var items []string
+	for _, item := range node.Content {
+		items = append(items, scalar(item))
+	}
+	return items
+}
+
 func tagList(node *yaml.Node) []string {
-	if node.Alias != nil {
-		node = node.Alias
-	}
-	names := strings.FieldsFunc(scalar(node), func(r rune) bool { return strings.ContainsRune(", []", r) })
-	if node.Kind == yaml.SequenceNode {
-		names = nil
-		for _, item := range node.Content {
-			names = append(names, scalar(item))
-		}
-	}
 	var tags []string
-	for _, name := range names {
+	for _, name := range list(node, ", []") {
 		name = strings.TrimPrefix(name, "#")
 		if name != "" && name != "-" {
 			tags = append(tags, name)
 		}
 	}
 	return tags
-}
-
-// inlineTags returns the #tags in a body, outside code.
-func inlineTags(body string) []string {
-	var tags []string
-	fenced := false
-	for line := range strings.Lines(body) {
-		if textfile.IsFence(line) {
-			fenced = !fenced
-		}
-		if fenced || !strings.Contains(line, "#") {
-			continue
-		}
-		inCode := false
-		for field := range strings.FieldsSeq(line) {
-			if tag := leadingTag(field); tag != "" && !inCode {
-				tags = append(tags, tag)
-			}
-			inCode = inCode != (strings.Count(field, "`")%2 == 1)
-		}
-	}
-	return tags
-}
-
-func leadingTag(field string) string {
-	tag, ok := strings.CutPrefix(field, "#")
-	endsTag := func(r rune) bool { return r == '`' || (unicode.IsPunct(r) && !strings.ContainsRune("_-/", r)) }
-	if end := strings.IndexFunc(tag, endsTag); end >= 0 {
-		tag = tag[:end]
-	}
-	if !ok || strings.Trim(tag, "0123456789") == "" {
-		return ""
-	}
-	return tag
 }

@@ -139,6 +139,9 @@ func trailingComment(line string) string {
 // setTags keeps a list of one tag a line in that form, and writes any other on one line.
 func (d *document) setTags(tags []string) {
 	d.front = blockStyle(d.front, d.eol)
+	if _, plural := d.find(keyTags); !plural || len(tags) == 0 {
+		d.set(keyTag, "")
+	}
 	if p, found := d.find(keyTags); found && len(tags) > 0 && p.end-p.start > 1 {
 		if last := d.front[p.end-1]; strings.HasPrefix(strings.TrimSpace(last), "-") {
 			indent, _, _ := strings.Cut(last, "-")

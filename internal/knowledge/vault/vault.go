@@ -75,6 +75,10 @@ func (v Vault) walk(ctx context.Context, visit func(name string, entry fs.DirEnt
 		return err
 	}
 	defer root.Close()
+	excluded, err := v.exclusions()
+	if err != nil {
+		return err
+	}
 	var unreadable error
 	err = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
@@ -82,10 +86,14 @@ func (v Vault) walk(ctx context.Context, visit func(name string, entry fs.DirEnt
 			unreadable = cmp.Or(unreadable, err)
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case name == "." || !hidden(entry.Name()):
-			return visit(name, entry)
+		case name != "." && (hidden(entry.Name()) || excluded.has(name, entry.IsDir())):
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
 		case entry.IsDir():
-			return fs.SkipDir
+			return cmp.Or(excluded.enter(root, name), visit(name, entry))
+		default:
+			return visit(name, entry)
 		}
 		return nil
 	})
@@ -135,7 +143,7 @@ func (v Vault) snapshot(name string, data []byte, info fs.FileInfo) (source.Snap
 	}
 	return source.Snapshot{Image: data, Item: source.Item{
 		ID: idOf(name), Project: path.Dir(name), Title: cmp.Or(note.Title, path.Base(idOf(name))),
-		Content: note.Body, Extra: note.Other, Tags: distinct(note.Tags), Status: note.Status, DueDate: note.Due,
+		Aliases: note.Aliases, Content: note.Body, Extra: note.Other, Tags: distinct(note.Tags), Status: note.Status, DueDate: note.Due,
 		URL: v.url(name), Version: version(info),
 	}}, nil
 }
@@ -155,7 +163,8 @@ func (v Vault) url(name string) string {
 		return source.FileURL(filepath.Join(v.Dir, name), "")
 	}
 	escape := func(s string) string { return strings.ReplaceAll(url.QueryEscape(s), "+", "%20") }
-	return "obsidian://open?vault=" + escape(filepath.Base(v.Dir)) + "&file=" + escape(idOf(name))
+	home, below := v.home()
+	return "obsidian://open?vault=" + escape(filepath.Base(home)) + "&file=" + escape(path.Join(below, idOf(name)))
 }
 
 func (v Vault) open() (*os.Root, error) {

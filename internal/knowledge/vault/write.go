@@ -36,7 +36,7 @@ func (v Vault) Create(_ context.Context, draft source.Draft) (source.Snapshot, e
 	}
 	name := v.freeName(root, dir, fileName(draft.Title))
 	data, err := v.compose(draft, name)
-	err = cmp.Or(err, v.checkAllowed(name))
+	err = cmp.Or(v.checkTags(draft.Tags, nil), err, v.checkAllowed(name))
 	if err != nil {
 		return source.Snapshot{}, err
 	}
@@ -114,6 +114,11 @@ func (v Vault) Predict(current source.Snapshot, patch source.Patch) ([]byte, err
 // Update patches a note. A new title goes into the front matter, since renaming the file would
 // change its id and break the links to it.
 func (v Vault) Update(_ context.Context, current source.Snapshot, patch source.Patch) (source.Snapshot, error) {
+	if patch.Tags != nil {
+		if err := v.checkTags(*patch.Tags, current.Item.Tags); err != nil {
+			return source.Snapshot{}, err
+		}
+	}
 	data, err := v.Predict(current, patch)
 	if err != nil {
 		return source.Snapshot{}, err
@@ -122,8 +127,8 @@ func (v Vault) Update(_ context.Context, current source.Snapshot, patch source.P
 }
 
 // Restore puts a note's bytes back.
-func (v Vault) Restore(_ context.Context, current source.Snapshot, image []byte) error {
-	_, err := v.replace(current, image)
+func (v Vault) Restore(_ context.Context, current, before source.Snapshot) error {
+	_, err := v.replace(current, before.Image)
 	return err
 }
 
