@@ -2,6 +2,7 @@ package knowledge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -27,7 +28,7 @@ func (s *Service) searchDense(ctx context.Context, run *search) {
 
 func (s *Service) similarDense(ctx context.Context, run *search, taskID string, item source.Item) {
 	s.addDense(ctx, run, func(ctx context.Context) ([]dense.Hit, error) {
-		return s.dense.Similar(ctx, taskID, embeddable(item.Title, index.Body(item)), MaxLimit)
+		return s.dense.Similar(ctx, taskID, dense.Text{Title: item.Title, Body: index.Body(item)}, MaxLimit)
 	})
 }
 
@@ -37,9 +38,9 @@ func (s *Service) addDense(ctx context.Context, run *search, ask func(context.Co
 		return
 	}
 	round := s.start(&s.embedding, true, s.embed)
-	if err := round.await(ctx, "embedding", run.limits(time.Now(), remoteStall, true)); err != nil {
+	if err := round.await(ctx, "embedding", run.limits(time.Now(), embedderStall, true)); err != nil {
 		run.degrade(fmt.Errorf("dense search: %w", err))
-		if round.finished() {
+		if round.finished() && !errors.Is(err, dense.ErrRefused) {
 			return
 		}
 	}
@@ -68,23 +69,20 @@ func (s *Service) embed(ctx context.Context) error {
 			docs = append(docs, dense.Doc{ID: m.qualify(id), Project: m.qualify(stamp.Project), Version: stamp.Digest})
 		}
 	}
-	_, err := s.dense.Sync(ctx, docs, func(ctx context.Context, taskID string) (string, error) {
+	return s.dense.Sync(ctx, docs, func(ctx context.Context, taskID string) (dense.Text, error) {
 		s.embedding.tick()
 		m, id, err := s.locate(taskID)
 		if err != nil {
-			return "", err
+			return dense.Text{}, err
 		}
 		entry, err := s.index.Entry(ctx, index.Ref{Source: m.key, ID: id})
 		if entry == nil {
 			// It has just been dropped, and its vector will be at the next search.
-			return taskID, err
+			return dense.Text{Title: taskID}, err
 		}
-		return embeddable(entry.Title, entry.Body), err
+		return dense.Text{Title: entry.Title, Body: entry.Body}, err
 	})
-	return err
 }
-
-func embeddable(title, body string) string { return title + "\n\n" + body }
 
 // projectsIn spells a scope out as project ids.
 func (s *Service) projectsIn(ctx context.Context, scope index.Scope) ([]string, error) {

@@ -17,9 +17,10 @@ const (
 	longestWait = 30 * time.Second
 	// A service or a program that has been silent for this long is not waited for. A caller who
 	// asks for fresh results waits longer.
-	remoteStall  = 5 * time.Second
-	programStall = 10 * time.Second
-	freshStall   = 2 * time.Minute
+	remoteStall   = 5 * time.Second
+	programStall  = 10 * time.Second
+	embedderStall = 30 * time.Second
+	freshStall    = 2 * time.Minute
 	// retryAfter spares a service that has just failed, and the searches that would wait for it.
 	retryAfter = 30 * time.Second
 )
@@ -140,6 +141,7 @@ func (s *Service) refresh(m *mount, fresh bool) *round {
 		s.sweep.Do(func() {
 			// What cannot be swept now is swept by the next process.
 			_ = s.index.Sweep(ctx, s.keys())
+			s.removeOtherFormats(24 * time.Hour)
 		})
 		return s.index.Refresh(ctx, index.Refresh{Key: m.key, Source: m.Source, Hosted: m.remote, Tick: m.refresh.tick})
 	})

@@ -13,8 +13,10 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -97,10 +99,32 @@ func (s *Service) Writes() *undolog.Log { return s.log }
 
 // ClearIndex drops the index's copy of every source, and the vectors made from it.
 func (s *Service) ClearIndex(ctx context.Context) error {
+	s.removeOtherFormats(0)
 	if err := s.index.Clear(ctx); err != nil || s.dense == nil {
 		return err
 	}
 	return s.embed(ctx)
+}
+
+// removeOtherFormats deletes the project's copies that other releases made and have left unused.
+func (s *Service) removeOtherFormats(unusedFor time.Duration) {
+	current := []string{s.index.Path()}
+	if s.dense != nil {
+		current = append(current, s.dense.Path())
+	}
+	for _, path := range current {
+		dir, name := filepath.Split(path)
+		stem := name[:strings.LastIndex(name, "-")+1]
+		files, _ := os.ReadDir(dir)
+		for _, file := range files {
+			if !strings.HasPrefix(file.Name(), stem) || strings.HasPrefix(file.Name(), name) {
+				continue
+			}
+			if info, err := file.Info(); err == nil && time.Since(info.ModTime()) >= unusedFor {
+				_ = os.Remove(filepath.Join(dir, file.Name())) // it is tried again by the next process
+			}
+		}
+	}
 }
 
 // Close stops background work, waits for it and closes the index.

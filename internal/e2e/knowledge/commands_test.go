@@ -39,6 +39,11 @@ func TestKB(t *testing.T) {
 	harness.Contains(t, p.Run("kb", "undo", "--dry-run").OK(t).Stdout, "Nothing was changed")
 	harness.Contains(t, p.Run("kb", "log").OK(t).Stdout, "update  done   notes:Plan B")
 
+	indexes, _ := filepath.Glob(filepath.Join(p.Cache, "*", "knowledge", "index-*.db"))
+	otherFormat := indexes[0][:strings.LastIndex(indexes[0], "-")] + "-00000000.db"
+	if err := os.WriteFile(otherFormat, []byte("zookeeper"), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	p.Run("kb", "clear", "--undo-log").OK(t)
 	for _, dir := range []string{p.Cache, p.State} {
 		err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {

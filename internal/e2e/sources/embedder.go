@@ -19,6 +19,9 @@ type Embedder struct {
 	// Ollama and OpenAI are the configs for its two calls.
 	Ollama, OpenAI config.Embeddings
 
+	// Refuses, if set, reports whether the model or the server cannot take these inputs.
+	Refuses func(inputs []string) bool
+
 	inputs []string
 }
 
@@ -57,6 +60,9 @@ func (e *Embedder) embed(shape func([][]float32) Object) func(Request) Response 
 		}
 		if body.Model == MissingModel {
 			return Response{Status: http.StatusNotFound, Body: Object{"error": "no such model"}}
+		}
+		if e.Refuses != nil && e.Refuses(body.Input) {
+			return Response{Status: http.StatusBadRequest, Body: Object{"error": "the input exceeds a limit"}}
 		}
 		e.inputs = append(e.inputs, body.Input...)
 		var vectors [][]float32

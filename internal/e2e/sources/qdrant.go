@@ -16,6 +16,8 @@ type Qdrant struct {
 	*Server
 	Config      config.Qdrant
 	Collections map[string]*Collection
+	// NoExact stands for search_allow_exact: false. Counts are then estimates.
+	NoExact bool
 }
 
 // Collection is a collection in the Qdrant fake.
@@ -134,7 +136,11 @@ func (q *Qdrant) read(r Request, c *Collection) Response {
 		chosen = slices.DeleteFunc(chosen, func(p Point) bool { return !slices.Contains(condition.Match.Any, p.Payload[condition.Key]) })
 	}
 	switch action := r.PathValue("action"); {
-	case action == "count" && body.Exact:
+	case action == "count" && body.Exact && q.NoExact:
+		return qdrantError(http.StatusBadRequest, "Exact search disabled!")
+	case action == "count" && q.NoExact:
+		return qdrantResult(Object{"count": 2 * len(chosen)})
+	case action == "count":
 		return qdrantResult(Object{"count": len(chosen)})
 	case action == "delete" && (body.Points == nil) != (body.Filter.Must == nil):
 		for _, point := range chosen {

@@ -1,7 +1,6 @@
 package dense
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -10,7 +9,9 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
 )
 
+// A doc has a row for each of its pieces. mark tells this cache's points in Qdrant from all others.
 const schema = `
+CREATE TABLE identity AS SELECT lower(hex(randomblob(8))) AS mark;
 CREATE TABLE vectors (
 	model  TEXT NOT NULL,
 	hash   TEXT NOT NULL,
@@ -20,10 +21,11 @@ CREATE TABLE vectors (
 CREATE TABLE docs (
 	placement TEXT NOT NULL,
 	id        TEXT NOT NULL,
+	piece     INTEGER NOT NULL,
 	project   TEXT NOT NULL,
 	version   TEXT NOT NULL,
 	hash      TEXT NOT NULL,
-	PRIMARY KEY (placement, id)
+	PRIMARY KEY (placement, id, piece)
 ) WITHOUT ROWID`
 
 // cache keeps vectors, and a record of which docs have been placed where they are searched.
@@ -46,14 +48,26 @@ func (c cache) write(ctx context.Context, statement string, n int, args func(i i
 	})
 }
 
-func (c cache) docs(ctx context.Context) (map[string]Doc, error) {
-	docs := map[string]Doc{}
-	return docs, c.db.Each(ctx, `SELECT id, project, version FROM docs WHERE placement = ?`, []any{c.placement}, func(rows *sql.Rows) error {
-		var doc Doc
-		err := rows.Scan(&doc.ID, &doc.Project, &doc.Version)
+// placed is a doc that the index holds, and in how many pieces.
+type placed struct {
+	Doc
+	pieces int
+}
+
+func (c cache) docs(ctx context.Context) (map[string]placed, error) {
+	const query = `SELECT id, project, version, count(*) FROM docs WHERE placement = ? GROUP BY id`
+	docs := map[string]placed{}
+	return docs, c.db.Each(ctx, query, []any{c.placement}, func(rows *sql.Rows) error {
+		var doc placed
+		err := rows.Scan(&doc.ID, &doc.Project, &doc.Version, &doc.pieces)
 		docs[doc.ID] = doc
 		return err
 	})
+}
+
+func (c cache) mark(ctx context.Context) (mark string, err error) {
+	err = c.db.Each(ctx, `SELECT mark FROM identity`, nil, func(rows *sql.Rows) error { return rows.Scan(&mark) })
+	return mark, err
 }
 
 // vector returns nil for a text that has not been embedded with this model.
@@ -75,15 +89,15 @@ func (c cache) keep(ctx context.Context, hashes []string, vectors []vector) erro
 }
 
 func (c cache) place(ctx context.Context, entries []entry) error {
-	return c.write(ctx, `INSERT OR REPLACE INTO docs VALUES (?, ?, ?, ?, ?)`, len(entries), func(i int) []any {
+	return c.write(ctx, `INSERT INTO docs VALUES (?, ?, ?, ?, ?, ?)`, len(entries), func(i int) []any {
 		e := entries[i]
-		return []any{c.placement, e.ID, e.Project, e.Version, e.hash}
+		return []any{c.placement, e.ID, e.piece, e.Project, e.Version, e.hash}
 	})
 }
 
-func (c cache) remove(ctx context.Context, ids []string) error {
-	return c.write(ctx, `DELETE FROM docs WHERE placement = ? AND id = ?`, len(ids), func(i int) []any {
-		return []any{c.placement, ids[i]}
+func (c cache) remove(ctx context.Context, docs []placed) error {
+	return c.write(ctx, `DELETE FROM docs WHERE placement = ? AND id = ?`, len(docs), func(i int) []any {
+		return []any{c.placement, docs[i].ID}
 	})
 }
 
@@ -98,11 +112,11 @@ func (c cache) prune(ctx context.Context) error {
 	})
 }
 
-// nearest is an exact search: it reads each vector once and keeps only the best hits.
-func (c cache) nearest(ctx context.Context, to vector, projects []string, limit int) ([]Hit, error) {
+// score compares a vector with that of every piece.
+func (c cache) score(ctx context.Context, to vector, projects []string) ([]Hit, error) {
 	const query = `SELECT id, project, vector FROM docs CROSS JOIN vectors ON vectors.model = ? AND vectors.hash = docs.hash
 		WHERE placement = ?`
-	var best []Hit
+	var hits []Hit
 	err := c.db.Each(ctx, query, []any{c.model, c.placement}, func(rows *sql.Rows) error {
 		var id, project string
 		var blob sql.RawBytes
@@ -116,16 +130,8 @@ func (c cache) nearest(ctx context.Context, to vector, projects []string, limit 
 			return fmt.Errorf("model %s now gives %d dimensions but gave %d before; delete %s to embed everything again",
 				c.model, len(to), len(blob)/floatSize, c.db.Path())
 		}
-		hit := Hit{ID: id, Score: to.dot(blob)}
-		rank, _ := slices.BinarySearchFunc(best, hit, func(a, b Hit) int {
-			return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.ID, b.ID))
-		})
-		best = slices.Insert(best, rank, hit)
-		best = best[:min(len(best), limit)]
+		hits = append(hits, Hit{ID: id, Score: to.dot(blob)})
 		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return best, nil
+	return hits, err
 }

@@ -1,15 +1,17 @@
-// Package dense finds items by meaning. It embeds their text through Ollama or an
+// Package dense finds items by meaning. It embeds their text, in pieces, through Ollama or an
 // OpenAI-compatible endpoint, caches each vector by content hash and model, and searches the
 // vectors in that cache or in Qdrant.
 package dense
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
@@ -32,7 +34,10 @@ type Doc struct {
 	Version string
 }
 
-// Hit is an item and its cosine similarity to what was asked for.
+// Text is what a Doc says.
+type Text struct{ Title, Body string }
+
+// Hit is an item, and the cosine similarity of its nearest piece to what was asked for.
 type Hit struct {
 	ID    string
 	Score float64
@@ -43,6 +48,8 @@ type Index struct {
 	cache    cache
 	embedder *embedder
 	qdrant   *qdrant
+	// refused holds the docs of which the embedder took no part, so that they are not sent again.
+	refused sync.Map
 	// invalid is what is wrong with the options. Every use reports it.
 	invalid error
 }
@@ -57,7 +64,7 @@ func New(o Options) *Index {
 	}
 	x.cache.model, x.cache.placement = x.embedder.model, x.embedder.model
 	if o.Qdrant != nil {
-		x.qdrant, x.invalid = newQdrant(*o.Qdrant, corpus, x.embedder.model)
+		x.qdrant, x.invalid = newQdrant(*o.Qdrant, x.embedder.model)
 		if x.invalid == nil {
 			x.cache.placement = digest(x.embedder.model, x.qdrant.address)
 		}
@@ -71,7 +78,7 @@ func (x *Index) Search(ctx context.Context, query string, projects []string, lim
 	if x.invalid != nil || strings.TrimSpace(query) == "" {
 		return nil, x.invalid
 	}
-	vectors, err := x.embedder.embed(ctx, []string{x.embedder.query(query)})
+	vectors, err := x.embedder.batcher().next(ctx, []string{x.embedder.queryPrefix + strings.TrimSpace(query)})
 	if err != nil {
 		return nil, err
 	}
@@ -79,27 +86,52 @@ func (x *Index) Search(ctx context.Context, query string, projects []string, lim
 }
 
 // Similar returns the other items nearest to the item with this id and text, best first.
-func (x *Index) Similar(ctx context.Context, id, text string, limit int) ([]Hit, error) {
+func (x *Index) Similar(ctx context.Context, id string, text Text, limit int) ([]Hit, error) {
 	if x.invalid != nil {
 		return nil, x.invalid
 	}
-	item := []entry{x.entry(Doc{ID: id}, text)}
-	if err := x.fill(ctx, item); err != nil {
+	item := x.entries(Doc{ID: id}, text)
+	if err := x.fill(ctx, x.embedder.batcher(), item); err != nil {
 		return nil, err
 	}
-	hits, err := x.nearest(ctx, item[0].vector, nil, limit+1)
+	var vectors []vector
+	for _, piece := range item {
+		vectors = append(vectors, piece.vector)
+	}
+	hits, err := x.nearest(ctx, mean(vectors), nil, limit+1)
 	hits = slices.DeleteFunc(hits, func(hit Hit) bool { return hit.ID == id })
 	return hits[:min(len(hits), limit)], err
 }
 
-func (x *Index) nearest(ctx context.Context, to vector, projects []string, limit int) ([]Hit, error) {
-	if limit <= 0 || (projects != nil && len(projects) == 0) {
+// piecesPerHit is how many points are asked of Qdrant for each item wanted, as items have several.
+const piecesPerHit = 4
+
+func (x *Index) nearest(ctx context.Context, to vector, projects []string, limit int) (hits []Hit, err error) {
+	switch {
+	case to == nil:
+		return nil, errors.New("the embedder refused the text")
+	case limit <= 0 || (projects != nil && len(projects) == 0):
 		return nil, nil
+	case x.qdrant != nil:
+		var mark string
+		mark, err = x.cache.mark(ctx)
+		if err == nil {
+			hits, err = x.qdrant.nearest(ctx, mark, to, projects, piecesPerHit*limit)
+		}
+	default:
+		hits, err = x.cache.score(ctx, to, projects)
 	}
-	if x.qdrant != nil {
-		return x.qdrant.nearest(ctx, to, projects, limit)
+	if err != nil {
+		return nil, err
 	}
-	return x.cache.nearest(ctx, to, projects, limit)
+	slices.SortFunc(hits, func(a, b Hit) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.ID, b.ID)) })
+	var best []Hit
+	for _, hit := range hits {
+		if len(best) < limit && !slices.ContainsFunc(best, func(better Hit) bool { return better.ID == hit.ID }) {
+			best = append(best, hit)
+		}
+	}
+	return best, nil
 }
 
 // Check reports whether the embedder and Qdrant answer.
@@ -107,13 +139,16 @@ func (x *Index) Check(ctx context.Context) error {
 	if x.invalid != nil {
 		return x.invalid
 	}
-	_, err := x.embedder.embed(ctx, []string{x.embedder.query("check")})
+	err := x.embedder.check(ctx)
 	if x.qdrant != nil {
 		_, qdrantErr := x.qdrant.exists(ctx)
 		err = errors.Join(err, qdrantErr)
 	}
 	return err
 }
+
+// Path returns the cache's location.
+func (x *Index) Path() string { return x.cache.db.Path() }
 
 // Close closes the cache.
 func (x *Index) Close() error { return x.cache.db.Close() }

@@ -20,18 +20,18 @@ func sample() corpus {
 	return corpus{"a1": "Quarterly budget", "a2": "Rotate the password", "b1": "Invoice for a laptop", "b2": ""}
 }
 
-func (c corpus) sync(ctx context.Context, x *Index) (int, error) {
+func (c corpus) sync(ctx context.Context, x *Index) error {
 	var docs []Doc
 	for _, id := range slices.Sorted(maps.Keys(c)) {
 		docs = append(docs, Doc{ID: id, Project: id[:1], Version: c[id]})
 	}
-	return x.Sync(ctx, docs, func(_ context.Context, id string) (string, error) { return c[id], nil })
+	return x.Sync(ctx, docs, func(_ context.Context, id string) (Text, error) { return Text{Body: c[id]}, nil })
 }
 
 func (c corpus) mustSync(t *testing.T, x *Index) {
 	t.Helper()
-	if pending, err := c.sync(t.Context(), x); pending != 0 || err != nil {
-		t.Fatalf("Sync = %d, %v", pending, err)
+	if err := c.sync(t.Context(), x); err != nil {
+		t.Fatal(err)
 	}
 }
 
@@ -68,7 +68,7 @@ func TestSearchAndSimilar(t *testing.T) {
 		wantHits(t, sources.Must(x.Search(t.Context(), "spending", nil, 2)), "a1", "b1")
 		wantHits(t, sources.Must(x.Search(t.Context(), "spending", []string{"b"}, 1)), "b1")
 		e.TakeInputs()
-		wantHits(t, sources.Must(x.Similar(t.Context(), "a1", c["a1"], 1)), "b1")
+		wantHits(t, sources.Must(x.Similar(t.Context(), "a1", Text{Body: c["a1"]}, 1)), "b1")
 		if inputs := e.TakeInputs(); len(inputs) > 0 {
 			t.Errorf("embedded %q again", inputs)
 		}
@@ -119,7 +119,7 @@ func TestResumesWhereTheBudgetEnded(t *testing.T) {
 	eachBackend(t, func(t *testing.T, e *sources.Embedder, o Options) {
 		c := corpus{}
 		for i := range 60 {
-			c[fmt.Sprint("a", i)] = fmt.Sprint(i, strings.Repeat("é", maxInput))
+			c[fmt.Sprint("a", i)] = fmt.Sprint(i, "é")
 		}
 		budget, end := context.WithCancel(t.Context())
 		defer end()
@@ -130,8 +130,8 @@ func TestResumesWhereTheBudgetEnded(t *testing.T) {
 			}
 			return sources.Response{Status: 503}, batches == 2
 		})
-		if pending, err := c.sync(budget, open(t, o)); pending != len(c)-firstBatch || err != nil {
-			t.Fatalf("Sync = %d, %v", pending, err)
+		if err := c.sync(budget, open(t, o)); err == nil {
+			t.Fatal("the sync outlasted its budget")
 		}
 		c.mustSync(t, open(t, o))
 		if inputs, calls := len(e.TakeInputs()), len(e.Requests("")); inputs != len(c) || calls > 1+len(c)/firstBatch {
@@ -163,10 +163,25 @@ func TestQdrantIsSharedAndRepaired(t *testing.T) {
 	wantHits(t, sources.Must(theirs.Search(t.Context(), "money", nil, 2)), "z1")
 
 	q.Do(func() { q.Collections["team"].Size = 768 })
-	_, err := corpus{"a9": "New"}.sync(t.Context(), ours)
+	err := corpus{"a9": "New"}.sync(t.Context(), ours)
 	sources.WantError(t, err, "Qdrant", "dimension", "qdrant.collection")
 	q.Close()
 	sources.WantError(t, ours.Check(t.Context()), "no answer from Qdrant")
+}
+
+func TestALongTextIsFoundByAnyPieceAndLosesThemWhenCut(t *testing.T) {
+	eachBackend(t, func(t *testing.T, e *sources.Embedder, o Options) {
+		x, c := open(t, o), corpus{"a1": strings.Repeat("Budget é. ", 1000) + strings.Repeat("Password. ", 200), "a2": "A key for the laptop"}
+		c.mustSync(t, x)
+		wantHits(t, sources.Must(x.Search(t.Context(), "credential", nil, 5)), "a1", "a2")
+		c["a1"] = c["a1"][:5500]
+		e.TakeInputs()
+		c.mustSync(t, x)
+		if inputs := e.TakeInputs(); len(inputs) > 1 {
+			t.Errorf("embedded %d pieces again", len(inputs))
+		}
+		wantHits(t, sources.Must(x.Search(t.Context(), "credential", nil, 5)), "a2", "a1")
+	})
 }
 
 func TestEmbedderFailures(t *testing.T) {
@@ -177,7 +192,7 @@ func TestEmbedderFailures(t *testing.T) {
 		"pull the model not-pulled": {Model: sources.MissingModel, BaseURL: e.URL},
 		`set "token"`:               {Provider: " OpenAI", Model: "m", BaseURL: e.URL},
 	} {
-		_, err := sample().sync(t.Context(), open(t, Options{Embeddings: settings, CacheDir: t.TempDir()}))
+		err := sample().sync(t.Context(), open(t, Options{Embeddings: settings, CacheDir: t.TempDir()}))
 		sources.WantError(t, err, cause)
 	}
 	x := open(t, Options{Embeddings: e.Ollama, CacheDir: t.TempDir()})
@@ -203,7 +218,7 @@ func BenchmarkNearest(b *testing.B) {
 	for i := range 10_000 {
 		v := make(vector, 768)
 		v[i%len(v)] = 1
-		e := x.entry(Doc{ID: fmt.Sprint(i)}, fmt.Sprint(i))
+		e := x.entries(Doc{ID: fmt.Sprint(i)}, Text{Body: fmt.Sprint(i)})[0]
 		entries, hashes, vectors = append(entries, e), append(hashes, e.hash), append(vectors, v)
 	}
 	if err := errors.Join(x.cache.keep(b.Context(), hashes, vectors), x.cache.place(b.Context(), entries)); err != nil {

@@ -1,7 +1,6 @@
 package dense
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,17 +8,12 @@ import (
 	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/httpapi"
 )
 
 const (
 	ollamaURL = "http://localhost:11434"
 	openAIURL = "https://api.openai.com/v1"
-
-	// maxInput is how many bytes of a text are embedded. A token is at least a byte, so an input
-	// stays under OpenAI's 8,192 tokens, and the largest batch under its 300,000.
-	maxInput = 8000
 )
 
 type embedder struct {
@@ -53,17 +47,11 @@ func newEmbedder(c config.Embeddings) (*embedder, error) {
 	if strings.Contains(e.model, "nomic-embed-text") {
 		e.queryPrefix, e.documentPrefix = "search_query: ", "search_document: "
 	}
-	e.api = httpapi.New(httpapi.Service{Name: "the embedder", Base: base, Credentials: httpapi.ConfigToken(c.Token)})
+	e.api = httpapi.New(httpapi.Service{
+		Name: "the embedder", Base: base, Credentials: httpapi.ConfigToken(c.Token),
+		QuotaCode: "insufficient_quota", QuotaAdvice: "the account's quota is used up; add credit or raise its limit",
+	})
 	return e, nil
-}
-
-func (e *embedder) query(text string) string    { return e.queryPrefix + clip(text) }
-func (e *embedder) document(text string) string { return e.documentPrefix + clip(text) }
-
-// clip returns the start of text. It is never empty, since one empty input fails a whole batch.
-func clip(text string) string {
-	text = strings.TrimSpace(text)
-	return cmp.Or(cut.Head(text, maxInput), "(empty)")
 }
 
 type embedRequest struct {

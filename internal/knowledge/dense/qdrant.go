@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
@@ -15,14 +16,14 @@ import (
 
 const qdrantURL = "http://localhost:6333"
 
-// qdrant is one corpus's share of a collection. It reads and deletes only points that carry the
-// corpus's mark, so projects can share a collection.
+// qdrant is one cache's share of a collection. It reads and deletes only points that carry the
+// cache's mark, so projects and machines can share a collection.
 type qdrant struct {
-	api                         *httpapi.Client
-	address, collection, corpus string
+	api                 *httpapi.Client
+	address, collection string
 }
 
-func newQdrant(c config.Qdrant, corpus, model string) (*qdrant, error) {
+func newQdrant(c config.Qdrant, model string) (*qdrant, error) {
 	base, err := httpapi.ParseBase(c.URL, qdrantURL)
 	if err != nil {
 		return nil, fmt.Errorf("qdrant.url: %w", err)
@@ -33,7 +34,6 @@ func newQdrant(c config.Qdrant, corpus, model string) (*qdrant, error) {
 		api:        httpapi.New(httpapi.Service{Name: "Qdrant", Base: base, Credentials: httpapi.ConfigToken(c.Token)}),
 		address:    base.JoinPath(collection).String(),
 		collection: collection,
-		corpus:     corpus,
 	}, nil
 }
 
@@ -64,8 +64,8 @@ type (
 	}
 )
 
-func (q *qdrant) filterFor(projects []string) *filter {
-	must := []condition{{Key: "corpus", Match: match{[]string{q.corpus}}}}
+func filterFor(mark string, projects []string) *filter {
+	must := []condition{{Key: "corpus", Match: match{[]string{mark}}}}
 	if projects != nil {
 		must = append(must, condition{Key: "project", Match: match{projects}})
 	}
@@ -73,8 +73,8 @@ func (q *qdrant) filterFor(projects []string) *filter {
 }
 
 // pointID derives a UUID, since Qdrant takes no other text as an id.
-func (q *qdrant) pointID(id string) string {
-	h := digest(q.corpus, id)
+func pointID(mark, id string, piece int) string {
+	h := digest(mark, id, strconv.Itoa(piece))
 	return strings.Join([]string{h[:8], h[8:12], h[12:16], h[16:20], h[20:]}, "-")
 }
 
@@ -109,21 +109,28 @@ func (q *qdrant) exists(ctx context.Context) (bool, error) {
 	return found.Exists, err
 }
 
-func (q *qdrant) count(ctx context.Context) (int, error) {
-	body := struct {
-		Filter *filter `json:"filter"`
-		Exact  bool    `json:"exact"`
-	}{q.filterFor(nil), true}
-	req := q.request(http.MethodPost, body, "points", "count")
-	points, err := result[struct{ Count int }](ctx, q, req)
+// count returns the number of our points. A collection in strict mode may only estimate it.
+func (q *qdrant) count(ctx context.Context, mark string) (n int, exact bool, err error) {
+	count := func(exact bool) (struct{ Count int }, error) {
+		body := struct {
+			Filter *filter `json:"filter"`
+			Exact  bool    `json:"exact"`
+		}{filterFor(mark, nil), exact}
+		return result[struct{ Count int }](ctx, q, q.request(http.MethodPost, body, "points", "count"))
+	}
+	points, err := count(true)
+	exact = !httpapi.HasStatus(err, http.StatusBadRequest, http.StatusForbidden)
+	if !exact {
+		points, err = count(false)
+	}
 	if httpapi.HasStatus(err, http.StatusBadRequest) && q.indexPayload(ctx) == nil {
 		// The collection was made by someone else, in strict mode, which filters indexed fields only.
-		points, err = result[struct{ Count int }](ctx, q, req)
+		points, err = count(false)
 	}
 	if httpapi.HasStatus(err, http.StatusNotFound) {
-		return 0, nil
+		return 0, true, nil
 	}
-	return points.Count, err
+	return points.Count, exact, err
 }
 
 func (q *qdrant) create(ctx context.Context, size int) error {
@@ -154,12 +161,12 @@ func (q *qdrant) indexPayload(ctx context.Context) error {
 }
 
 // upsert stores the entries, and creates the collection if it is missing.
-func (q *qdrant) upsert(ctx context.Context, entries []entry) error {
+func (q *qdrant) upsert(ctx context.Context, mark string, entries []entry) error {
 	var body struct {
 		Points []point `json:"points"`
 	}
 	for _, e := range entries {
-		body.Points = append(body.Points, point{q.pointID(e.ID), e.vector, payload{q.corpus, e.ID, e.Project}})
+		body.Points = append(body.Points, point{pointID(mark, e.ID, e.piece), e.vector, payload{mark, e.ID, e.Project}})
 	}
 	req := q.request(http.MethodPut, body, "points")
 	err := q.change(ctx, req)
@@ -175,30 +182,32 @@ func (q *qdrant) upsert(ctx context.Context, entries []entry) error {
 	return err
 }
 
-func (q *qdrant) remove(ctx context.Context, ids []string) error {
-	for batch := range slices.Chunk(ids, 1000) {
-		var chosen selector
-		for _, id := range batch {
-			chosen.Points = append(chosen.Points, q.pointID(id))
+func (q *qdrant) remove(ctx context.Context, mark string, docs []placed) error {
+	var ids []string
+	for _, doc := range docs {
+		for piece := range doc.pieces {
+			ids = append(ids, pointID(mark, doc.ID, piece))
 		}
-		if err := q.change(ctx, q.request(http.MethodPost, chosen, "points", "delete")); err != nil {
+	}
+	for batch := range slices.Chunk(ids, 1000) {
+		if err := q.change(ctx, q.request(http.MethodPost, selector{Points: batch}, "points", "delete")); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (q *qdrant) clear(ctx context.Context) error {
-	return q.change(ctx, q.request(http.MethodPost, selector{Filter: q.filterFor(nil)}, "points", "delete"))
+func (q *qdrant) clear(ctx context.Context, mark string) error {
+	return q.change(ctx, q.request(http.MethodPost, selector{Filter: filterFor(mark, nil)}, "points", "delete"))
 }
 
-func (q *qdrant) nearest(ctx context.Context, to vector, projects []string, limit int) ([]Hit, error) {
+func (q *qdrant) nearest(ctx context.Context, mark string, to vector, projects []string, limit int) ([]Hit, error) {
 	body := struct {
 		Query       vector  `json:"query"`
 		Filter      *filter `json:"filter"`
 		Limit       int     `json:"limit"`
 		WithPayload bool    `json:"with_payload"`
-	}{to, q.filterFor(projects), limit, true}
+	}{to, filterFor(mark, projects), limit, true}
 	type scored struct {
 		Score   float64
 		Payload payload

@@ -2,6 +2,8 @@ package dense
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -9,147 +11,167 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// Batches start small and double only while they are quick, so that a slow embedder still
-// finishes some within a short budget.
-const (
-	firstBatch   = 4
-	largestBatch = 32
-	quickBatch   = time.Second
-)
+// ErrRefused reports docs of which the embedder took no part. The others can be searched.
+var ErrRefused = errors.New("the embedder refused")
 
-// entry is an item on its way into the index.
+// entry is a piece of a doc on its way into the index.
 type entry struct {
 	Doc
+	piece       int
 	input, hash string
 	vector      vector
 }
 
-func (x *Index) entry(doc Doc, text string) entry {
-	input := x.embedder.document(text)
-	return entry{Doc: doc, input: input, hash: digest(input)}
+func (x *Index) entries(doc Doc, text Text) []entry {
+	var entries []entry
+	for _, input := range x.embedder.pieces(text) {
+		entries = append(entries, entry{Doc: doc, input: input, hash: digest(input)})
+	}
+	return entries
 }
 
-// Sync makes the index hold exactly docs, and drops the vectors of all other texts.
-// It asks for the text of new and changed ones only, and
-// keeps each batch as it is done. When ctx ends first, that is no error: it returns how many docs
-// are still pending, and the next call goes on from there.
-func (x *Index) Sync(ctx context.Context, docs []Doc, text func(ctx context.Context, id string) (string, error)) (pending int, err error) {
+// Sync makes the index hold exactly docs, and drops the vectors of all other texts. It reads only
+// new and changed docs, and keeps each batch as it is done, so the next call goes on from a failure.
+func (x *Index) Sync(ctx context.Context, docs []Doc, read func(ctx context.Context, id string) (Text, error)) error {
 	if x.invalid != nil {
-		return len(docs), x.invalid
+		return x.invalid
 	}
-	pending, err = x.sync(ctx, docs, text)
-	if ctx.Err() != nil && pending > 0 {
-		return pending, nil
-	}
-	return pending, err
-}
-
-func (x *Index) sync(ctx context.Context, docs []Doc, text func(context.Context, string) (string, error)) (pending int, err error) {
-	if _, err := x.cache.db.Open(ctx); err != nil {
-		return len(docs), err
+	mark, err := x.cache.mark(ctx)
+	if err != nil {
+		return err
 	}
 	// Syncs take turns, so that two servers do not pay for the same embeddings.
 	lock := flock.New(x.cache.db.Path() + ".sync")
 	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-		return len(docs), err
+		return err
 	}
 	defer func() { _ = lock.Unlock() }()
 
-	todo, gone, err := x.compare(ctx, docs)
-	if err != nil {
-		return len(docs), err
+	s := &syncer{Index: x, mark: mark, batcher: x.embedder.batcher()}
+	if err := s.run(ctx, docs, read); err != nil {
+		return err
 	}
-	if len(docs) > 0 && len(todo)+len(gone) == 0 {
-		return 0, nil
+	if refused := slices.DeleteFunc(slices.Clone(docs), func(doc Doc) bool { return !x.wasRefused(doc) }); len(refused) > 0 {
+		return fmt.Errorf("%w %s (%d items in all); only their words can find them", ErrRefused, refused[0].ID, len(refused))
 	}
-	if err := x.remove(ctx, gone); err != nil {
-		return len(todo), err
-	}
-	for size := firstBatch; len(todo) > 0; {
-		batch, began := todo[:min(size, len(todo))], time.Now()
-		if err := x.add(ctx, batch, text); err != nil {
-			return len(todo), err
-		}
-		todo = todo[len(batch):]
-		if time.Since(began) < quickBatch {
-			size = min(2*size, largestBatch)
-		}
-	}
-	return 0, x.cache.prune(context.WithoutCancel(ctx))
+	return nil
 }
 
-// compare returns the docs that the index lacks or holds in another version, and the ids that it
-// should no longer hold.
-func (x *Index) compare(ctx context.Context, docs []Doc) (todo []Doc, gone []string, err error) {
-	held, err := x.cache.docs(ctx)
+func (x *Index) wasRefused(doc Doc) bool {
+	_, refused := x.refused.Load(doc)
+	return refused
+}
+
+// syncer is the state of one Sync.
+type syncer struct {
+	*Index
+	mark    string
+	batcher *batcher
+}
+
+func (s *syncer) run(ctx context.Context, docs []Doc, read func(context.Context, string) (Text, error)) error {
+	outdated, err := s.held(ctx)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	if x.qdrant != nil {
-		held, err = x.reconcile(ctx, held)
-		if err != nil {
-			return nil, nil, err
-		}
-	}
+	var todo []Doc
 	for _, doc := range docs {
-		if held[doc.ID] != doc {
+		if outdated[doc.ID].Doc == doc {
+			delete(outdated, doc.ID)
+		} else if !s.wasRefused(doc) {
 			todo = append(todo, doc)
 		}
-		delete(held, doc.ID)
 	}
-	return todo, slices.Collect(maps.Keys(held)), nil
+	if len(docs) > 0 && len(todo)+len(outdated) == 0 {
+		return nil
+	}
+	if err := s.remove(ctx, slices.Collect(maps.Values(outdated))); err != nil {
+		return err
+	}
+	var batch []entry
+	for i, doc := range todo {
+		text, err := read(ctx, doc.ID)
+		if err != nil {
+			return err
+		}
+		batch = append(batch, s.entries(doc, text)...)
+		if len(batch) < s.batcher.size && i < len(todo)-1 {
+			continue
+		}
+		if err := s.add(ctx, batch); err != nil {
+			return err
+		}
+		batch = nil
+	}
+	return s.cache.prune(context.WithoutCancel(ctx))
 }
 
-// reconcile starts afresh if Qdrant does not hold what the cache says that it does, as when
-// either was cleared. Cached vectors are then uploaded again without being embedded again.
-func (x *Index) reconcile(ctx context.Context, held map[string]Doc) (map[string]Doc, error) {
-	count, err := x.qdrant.count(ctx)
-	if err != nil || count == len(held) {
+// held returns the docs that the index holds. It starts afresh if Qdrant does not hold what the
+// cache says that it does. Cached vectors are then uploaded again without being embedded again.
+func (s *syncer) held(ctx context.Context) (map[string]placed, error) {
+	held, err := s.cache.docs(ctx)
+	if err != nil || s.qdrant == nil {
+		return held, err
+	}
+	pieces := 0
+	for _, doc := range held {
+		pieces += doc.pieces
+	}
+	count, exact, err := s.qdrant.count(ctx, s.mark)
+	if err != nil || count == pieces || (!exact && count > 0) {
 		return held, err
 	}
 	if count > 0 {
-		if err := x.qdrant.clear(ctx); err != nil {
+		if err := s.qdrant.clear(ctx, s.mark); err != nil {
 			return nil, err
 		}
 	}
-	return nil, x.cache.remove(ctx, slices.Collect(maps.Keys(held)))
+	return nil, s.cache.remove(ctx, slices.Collect(maps.Values(held)))
 }
 
-func (x *Index) remove(ctx context.Context, ids []string) error {
-	if x.qdrant != nil {
-		if err := x.qdrant.remove(ctx, ids); err != nil {
+func (s *syncer) remove(ctx context.Context, docs []placed) error {
+	if s.qdrant != nil {
+		if err := s.qdrant.remove(ctx, s.mark, docs); err != nil {
 			return err
 		}
 	}
-	return x.cache.remove(context.WithoutCancel(ctx), ids)
+	return s.cache.remove(context.WithoutCancel(ctx), docs)
 }
 
-func (x *Index) add(ctx context.Context, docs []Doc, text func(context.Context, string) (string, error)) error {
-	entries := make([]entry, len(docs))
-	for i, doc := range docs {
-		content, err := text(ctx, doc.ID)
-		if err != nil {
-			return err
-		}
-		entries[i] = x.entry(doc, content)
-	}
-	if err := x.fill(ctx, entries); err != nil {
+// add embeds and places all the pieces of some docs.
+func (s *syncer) add(ctx context.Context, batch []entry) error {
+	if err := s.fill(ctx, s.batcher, batch); err != nil {
 		return err
 	}
-	// The batch is paid for, so it is kept even if the budget ends now. An upload cut short would
-	// also leave Qdrant and the cache at odds, and the next sync would have to start afresh.
-	keep, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-	defer cancel()
-	if x.qdrant != nil {
-		if err := x.qdrant.upsert(keep, entries); err != nil {
-			return err
+	var entries []entry
+	pieces := map[string]int{}
+	for _, e := range batch {
+		if e.vector != nil {
+			e.piece = pieces[e.ID]
+			pieces[e.ID]++
+			entries = append(entries, e)
 		}
 	}
-	return x.cache.place(keep, entries)
+	for _, e := range batch {
+		if pieces[e.ID] == 0 {
+			s.refused.Store(e.Doc, true)
+		}
+	}
+	// An upload cut short would leave Qdrant and the cache at odds, and the next sync would start afresh.
+	keep, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second+time.Duration(len(entries))*10*time.Millisecond)
+	defer cancel()
+	if s.qdrant != nil {
+		for some := range slices.Chunk(entries, 2*largestBatch) {
+			if err := s.qdrant.upsert(keep, s.mark, some); err != nil {
+				return err
+			}
+		}
+	}
+	return s.cache.place(keep, entries)
 }
 
-// fill gives each entry its vector, embedding in one request the texts that the cache lacks.
-func (x *Index) fill(ctx context.Context, entries []entry) error {
+// fill gives each entry its vector, or nil if it is refused. It embeds the texts that the cache lacks.
+func (x *Index) fill(ctx context.Context, b *batcher, entries []entry) error {
 	known := map[string]vector{}
 	var hashes, inputs []string
 	for _, e := range entries {
@@ -165,17 +187,18 @@ func (x *Index) fill(ctx context.Context, entries []entry) error {
 			hashes, inputs = append(hashes, e.hash), append(inputs, e.input)
 		}
 	}
-	if len(inputs) > 0 {
-		vectors, err := x.embedder.embed(ctx, inputs)
+	for len(inputs) > 0 {
+		vectors, err := b.next(ctx, inputs)
+		if err == nil && vectors[0] != nil {
+			err = x.cache.keep(context.WithoutCancel(ctx), hashes[:len(vectors)], vectors)
+		}
 		if err != nil {
 			return err
 		}
-		if err := x.cache.keep(context.WithoutCancel(ctx), hashes, vectors); err != nil {
-			return err
+		for i, v := range vectors {
+			known[hashes[i]] = v
 		}
-		for i, hash := range hashes {
-			known[hash] = vectors[i]
-		}
+		hashes, inputs = hashes[len(vectors):], inputs[len(vectors):]
 	}
 	for i := range entries {
 		entries[i].vector = known[entries[i].hash]

@@ -50,3 +50,18 @@ func (v vector) dot(blob []byte) float64 {
 func component(blob []byte, i int) float32 {
 	return math.Float32frombits(binary.LittleEndian.Uint32(blob[floatSize*i:]))
 }
+
+// mean returns the direction of the vectors that are not nil, or nil if all are.
+func mean(vectors []vector) vector {
+	var sum vector
+	for _, v := range vectors {
+		if sum == nil && v != nil {
+			sum = make(vector, len(v))
+		}
+		for i := range min(len(v), len(sum)) {
+			sum[i] += v[i]
+		}
+	}
+	sum.normalize()
+	return sum
+}
