@@ -21,7 +21,6 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/clients"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/sandbox"
 )
 
 // version is set when a release is built.
@@ -86,7 +85,6 @@ type commands struct {
 }
 
 func main() {
-	sandbox.Serve()
 	if !proc.ServeReaper() {
 		tuneGC()
 		os.Exit(execute(os.Args[1:]))

@@ -16,12 +16,10 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/fakecli"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/harness"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/sandbox"
 	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 )
 
 func TestMain(m *testing.M) {
-	sandbox.Serve()
 	if !proc.ServeReaper() {
 		m.Run()
 	}

@@ -21,7 +21,6 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/job"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/sandbox"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/secret"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/session"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
@@ -31,7 +30,6 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	sandbox.Serve()
 	if !proc.ServeReaper() {
 		m.Run()
 	}

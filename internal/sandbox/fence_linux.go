@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// These start the two helpers. They are flags so that a binary which does not call [Serve] refuses them.
+// These start the two helpers. They are flags so that any other program refuses them.
 const (
 	confineFlag = "--internal-sandbox"
 	probeFlag   = "--internal-sandbox-probe"
@@ -29,9 +29,9 @@ type fence struct {
 	Temp            string
 }
 
-// Serve returns at once, unless this process was started to confine a command. It then becomes that
-// command, or exits.
-func Serve() {
+// init returns at once, unless this process was started to confine a command. It then becomes that
+// command, or exits. From main it would first wait for every other package, which takes three times as long.
+func init() {
 	var err error
 	switch {
 	case len(os.Args) == 2 && os.Args[1] == probeFlag:

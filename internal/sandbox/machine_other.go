@@ -20,9 +20,6 @@ func Available() bool { return Local().Holds() }
 // AllowsOthers reports whether a sandbox that a command starts itself can work here, if only outside ours.
 func (Machine) AllowsOthers() bool { return true }
 
-// Serve does nothing: only Linux starts this program again to confine a command.
-func Serve() {}
-
 func (Machine) wrap(command proc.Command, p Policy, _, temp string) (proc.Command, error) {
 	command.Args = slices.Concat(seatbeltProfile(p, temp), []string{command.Path}, command.Args)
 	command.Path = sandboxExec

@@ -2,8 +2,8 @@
 // limits, for the command and for all that it starts.
 //
 // [PolicyOf] turns rights into a [Policy]. [Machine.Confine] turns a command into one that starts this
-// program again, which applies the policy to itself and then becomes the command. A program that
-// confines commands must therefore call [Serve] first. docs/sandbox.md says what each system holds.
+// program again, which applies the policy to itself and then becomes the command, before main
+// runs. docs/sandbox.md says what each system holds.
 package sandbox
 
 import (

@@ -22,7 +22,6 @@ import (
 const attemptFlag = "--attempt"
 
 func TestMain(m *testing.M) {
-	Serve()
 	if len(os.Args) == 4 && os.Args[1] == attemptFlag {
 		if err := attempt(os.Args[2], os.Args[3]); err != nil {
 			fmt.Println(err)

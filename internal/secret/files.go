@@ -72,7 +72,10 @@ func FilesOf(env, opened []string) Files {
 	f.targets = sync.OnceValue(func() []string {
 		var targets []string
 		for _, known := range f.wellKnown {
-			targets = append(targets, paths.Resolve(known))
+			if _, err := os.Stat(known); err == nil { // most are missing, and resolving takes a call for each name
+				known = paths.Resolve(known)
+			}
+			targets = append(targets, known)
 		}
 		return targets
 	})
