@@ -1,23 +1,19 @@
 package providers
 
 import (
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/transcript"
 )
 
 func codexDriver() driver {
-	return driver{check: checkCodex, restrict: restrictCodex, newDecoder: newCodexDecoder, recoverUsage: recoverCodexUsage}
+	return driver{check: checkCodex, restrict: restrictCodex, newDecoder: newCodexDecoder, recoverUsage: recoverCodexUsage, takesSchema: isStrict}
 }
 
 func checkCodex(p *Provider, r *grant) error {
@@ -55,7 +51,43 @@ func restrictCodex(d *draft) error {
 			err = errors.Join(err, d.codexServer(s))
 		}
 	}
+	if d.linked {
+		d.restateForAppServer()
+	}
 	return err
+}
+
+// restateForAppServer turns the flags that only `codex exec` has into settings.
+func (d *draft) restateForAppServer() {
+	var required []option
+	var roots []string
+	for _, o := range slices.Concat(d.preferred, d.required) {
+		switch o.name() {
+		case "--sandbox":
+			required = append(required, option{"-c", "sandbox_mode=" + quote(o[1])})
+		case "--add-dir":
+			roots = append(roots, o[1])
+		default:
+			required = append(required, o)
+		}
+	}
+	d.preferred, d.required = nil, required
+	if len(roots) > 0 {
+		d.require("-c", "sandbox_workspace_write.writable_roots="+encode(roots))
+	}
+	if d.turn.model != "" {
+		d.require("-c", "model="+quote(d.turn.model))
+	}
+}
+
+// codexSandboxType returns the app-server's name for the sandbox that a plan's arguments ask for.
+func codexSandboxType(args []string) string {
+	for mode, name := range map[string]string{"workspace-write": "workspaceWrite", "danger-full-access": "dangerFullAccess"} {
+		if slices.Contains(args, "sandbox_mode="+quote(mode)) {
+			return name
+		}
+	}
+	return "readOnly"
 }
 
 func (d *draft) chooseCodexSandbox() {
@@ -166,120 +198,4 @@ func toolsOfServer(rules []agent.Rule, name string) []string {
 		}
 	}
 	return tools
-}
-
-type codexEvent struct {
-	Type, Message string
-	ThreadID      string `json:"thread_id"`
-	Item          codexItem
-	Error         transcript.Message
-	Usage         codexTokens
-}
-
-type codexItem struct {
-	ID, Type, Text, Status string
-	Command, Query         string
-	Server, Tool           string
-	Arguments              json.RawMessage
-	Output                 string `json:"aggregated_output"`
-	Error                  transcript.Message
-	Changes                []struct{ Path string }
-}
-
-// codexTokens counts the whole conversation.
-type codexTokens struct {
-	Input  int64 `json:"input_tokens"`
-	Output int64 `json:"output_tokens"`
-}
-
-func newCodexDecoder(t *transcript.Transcript) transcript.Decoder {
-	return func(line []byte) bool {
-		var e codexEvent
-		if !transcript.Parse(line, &e) {
-			return false
-		}
-		subject, _, _ := strings.Cut(e.Type, ".")
-		if !slices.Contains([]string{"thread", "turn", "item", "error"}, subject) {
-			return false
-		}
-		t.SawEvent(e.ThreadID)
-		switch e.Type {
-		case "item.started", "item.completed":
-			recordCodexItem(t, e.Item, e.Type == "item.completed")
-		case "error": // this is also used for warnings; only turn.failed is final
-			t.Stray(e.Message + "\n")
-			var attempt int
-			if _, err := fmt.Sscanf(e.Message, "Reconnecting... %d/", &attempt); err == nil {
-				_, reason, _ := strings.Cut(e.Message, "(")
-				t.Retrying(transcript.Fault{Message: strings.TrimSuffix(reason, ")")}, attempt)
-			}
-		case "turn.completed":
-			t.Finished = true
-			t.Usage.SetConversationTokens(e.Usage.Input, e.Usage.Output)
-		case "turn.failed":
-			t.Fail(transcript.Fault{Message: string(e.Error)})
-		}
-		return true
-	}
-}
-
-func recordCodexItem(t *transcript.Transcript, item codexItem, completed bool) {
-	call := agent.ToolCall{ID: item.ID, Name: item.Type, Detail: cmp.Or(item.Command, item.Query)}
-	switch item.Type {
-	case "error", "reasoning":
-		return
-	case "agent_message":
-		if completed {
-			t.Answer.Break()
-			t.Answer.Add(item.Text)
-			t.Answer.SetFinal(item.Text)
-		}
-		return
-	case "mcp_tool_call":
-		call = transcript.Call(item.ID, "mcp__"+item.Server+"__"+item.Tool, item.Arguments)
-	}
-	var changed []string
-	for _, change := range item.Changes {
-		changed = append(changed, change.Path)
-	}
-	if len(changed) > 0 {
-		call.Detail = changed[0]
-		call.Input = encode(changed)
-	}
-	t.Tools.Start(call)
-	if !completed {
-		return
-	}
-	outcome := transcript.Outcome(item.Status == "failed")
-	switch {
-	case item.Status == "declined":
-		outcome = agent.ToolDenied
-	case outcome == agent.ToolFailed && item.Type == "file_change":
-		item.Output = "the sandbox refused the change" // codex gives no reason
-	case outcome == agent.ToolFailed:
-		t.Tools.AssumeWritten() // a command may do part of its work before the sandbox stops it
-	}
-	t.Tools.End(item.ID, outcome, item.Output+string(item.Error))
-}
-
-// recoverCodexUsage reads the last count in codex's record of the conversation.
-func recoverCodexUsage(t *transcript.Transcript, host Host, _ time.Time) {
-	home, _ := host.lookupEnv("CODEX_HOME")
-	home = cmp.Or(home, filepath.Join(host.Home(), ".codex"))
-	var total codexTokens
-	eachRecord(home, "sessions/*/*/*/rollout-*-"+t.Session+".jsonl", func(line []byte) {
-		var record struct {
-			Payload struct {
-				Info struct {
-					Total codexTokens `json:"total_token_usage"`
-				}
-			}
-		}
-		if transcript.Parse(line, &record) && record.Payload.Info.Total.Input > 0 {
-			total = record.Payload.Info.Total
-		}
-	})
-	if total.Input > t.Usage.Earlier.InputTokens {
-		t.Usage.SetConversationTokens(total.Input, total.Output)
-	}
 }

@@ -2,6 +2,7 @@ package providers
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -42,7 +43,10 @@ type driver struct {
 	// afterPrompt adds to an ACP turn what the CLI reports only in its one-shot mode. It also runs
 	// after a turn that was cancelled. requests is how many model requests the CLI reported.
 	afterPrompt func(ctx context.Context, l *acpLink, t *transcript.Transcript, requests int)
-	// recoverUsage reads the usage of a turn that ended without reporting any from the CLI's own records.
+	// takesSchema narrows the schemas that the profile's flag is used for.
+	takesSchema func(json.RawMessage) bool
+	// recoverUsage sets the turn's usage so far from the CLI's own records, for one that reports it only
+	// at the end. It is called for a turn that failed, and at each tool call of one that is metered.
 	recoverUsage func(t *transcript.Transcript, host Host, started time.Time)
 }
 

@@ -246,7 +246,11 @@ func recoverGeminiUsage(t *transcript.Transcript, host Host, started time.Time) 
 			byMessage[m.ID] = agent.Usage{InputTokens: m.Tokens.Input, OutputTokens: m.Tokens.Output + m.Tokens.Thoughts}
 		}
 	})
+	var sum agent.Usage
 	for _, used := range byMessage {
-		t.Usage.Add(used)
+		sum = sum.Plus(used)
+	}
+	if sum.Tokens() > t.Usage.Used.Tokens() {
+		t.Usage.Set(sum)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/acp"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/appserver"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/streamjson"
@@ -62,11 +63,15 @@ func (l *Link) Stderr() io.Writer {
 	return transcript.WriterFunc(func(p []byte) { _, _ = l.current.Load().Stderr().Write(p) })
 }
 
-// Open greets the process. The link reads stdout until that ends.
-func (l *Link) Open(ctx context.Context, stdin io.Writer, stdout io.Reader) error {
+// Open greets the process that was started with args. The link reads stdout until that ends.
+func (l *Link) Open(ctx context.Context, args []string, stdin io.Writer, stdout io.Reader) error {
 	p := l.template.provider
-	if p.profile.Warm.Protocol == protocolStreamJSON {
+	switch p.profile.Warm.Protocol {
+	case protocolStreamJSON:
 		l.protocol = streamLink{streamjson.Connect(&l.current, stdin, stdout)}
+		return l.protocol.Greet(ctx)
+	case protocolAppServer:
+		l.protocol = appServerLink{appserver.Connect(l.template.req.Dir, codexSandboxType(args), &l.current, stdin, stdout)}
 		return l.protocol.Greet(ctx)
 	}
 	servers, err := p.mcpServers(l.host)
@@ -105,6 +110,15 @@ type streamLink struct{ *streamjson.Conn }
 
 func (l streamLink) take(ctx context.Context, r *Recording) error {
 	return l.Prompt(ctx, r.turn.asText(r.turn.compose(""), r.host))
+}
+
+type appServerLink struct{ *appserver.Conn }
+
+func (l appServerLink) take(ctx context.Context, r *Recording) error {
+	if err := l.Open(ctx, r.turn.session); err != nil {
+		return fmt.Errorf("%w: %w", ErrNotSent, err)
+	}
+	return l.Prompt(ctx, r.turn.compose(r.turn.provider.personaAhead()), r.turn.nativeSchema())
 }
 
 type acpLink struct {

@@ -37,7 +37,7 @@ func openLink(t *testing.T, provider *Provider, answer func(p peer, line string)
 	kill = func() { _, _ = fromLink.Close(), toLink.Close() }
 	t.Cleanup(kill)
 	link, _ = turnOf(t, provider, request{Dir: "/project"}).NewLink(Host{})
-	if err := errors.Join(link.Open(t.Context(), stdin, stdout), link.Prepare(t.Context())); err != nil {
+	if err := errors.Join(link.Open(t.Context(), nil, stdin, stdout), link.Prepare(t.Context())); err != nil {
 		t.Fatal(err)
 	}
 	return link, kill
@@ -186,7 +186,7 @@ func TestLinkRefusesAProgramThatTakesTheGreetingForAPrompt(t *testing.T) {
 	provider := bind(t, "claude", entry{}, Setting{})
 	link, _ := turnOf(t, provider, request{}).NewLink(Host{})
 	stdin := transcript.WriterFunc(func([]byte) { fmt.Fprintln(toLink, `{"type":"result","result":"Hello","session_id":"s1"}`) })
-	if err := link.Open(t.Context(), stdin, stdout); err == nil {
+	if err := link.Open(t.Context(), nil, stdin, stdout); err == nil {
 		t.Error("a result was taken for the answer to a control request")
 	}
 }
@@ -218,7 +218,7 @@ func TestACPDoesNotTakeABrokenPipeForTheAgentsAnswer(t *testing.T) {
 	provider := bind(t, "agent", entry{ProviderType: config.ProviderACP}, Setting{})
 	link, greeting := turnOf(t, provider, request{}).NewLink(Host{})
 	fmt.Fprint(link.Stderr(), "unknown option")
-	if err := link.Open(t.Context(), stdin, stdout); err == nil {
+	if err := link.Open(t.Context(), nil, stdin, stdout); err == nil {
 		t.Fatal("the link opened")
 	}
 	contains(t, outcomeOf(greeting.Result(new(2))).Failure.Message, "unknown option")

@@ -38,6 +38,8 @@ type draft struct {
 	req    agent.Request
 	host   Host
 	rights agent.Rights
+	// linked reports that the process is to be spoken to over a [Link].
+	linked bool
 	// values fills the profile's placeholders.
 	values map[string]string
 	// required flags win over the entry's own; preferred ones give way.
@@ -73,7 +75,7 @@ func (t *Turn) plan(host Host, linked bool) (Plan, error) {
 
 func (t *Turn) draft(host Host, linked bool) (*draft, error) {
 	p := t.provider
-	d := &draft{Provider: p, turn: t, req: t.req, host: host, rights: t.grant.Rights, dirs: slices.Clone(p.entry.ResourceDirs)}
+	d := &draft{Provider: p, turn: t, req: t.req, host: host, linked: linked, rights: t.grant.Rights, dirs: slices.Clone(p.entry.ResourceDirs)}
 	d.Plan = Plan{Env: map[string]string{}, Files: map[string]string{}, Unset: clientMarkers(), ExitsUnflushed: p.profile.ExitsUnflushed}
 	if t.req.Dir != "" {
 		d.Env["PWD"] = t.req.Dir // some CLIs believe it over their real folder
@@ -84,7 +86,7 @@ func (t *Turn) draft(host Host, linked bool) (*draft, error) {
 	}
 	d.planFence()
 	if p.entry.ProviderType == config.ProviderAuto {
-		return d, d.fromProfile(linked)
+		return d, d.fromProfile()
 	}
 	return d, d.fromTemplate()
 }
@@ -103,7 +105,7 @@ func (t *Turn) profileFlags() []string {
 	return unique(flags)
 }
 
-func (d *draft) fromProfile(linked bool) error {
+func (d *draft) fromProfile() error {
 	d.values["name"] = cmp.Or(d.entry.Alias, d.name)
 	d.values["scratch"] = d.workFolder()
 	d.values["session"] = d.turn.session
@@ -120,13 +122,17 @@ func (d *draft) fromProfile(linked bool) error {
 
 	subcommand, flags, preferred := d.profile.Subcommand, d.profile.Flags, slices.Concat(d.profile.Preferred, [][]string{d.profile.Model})
 	var last []option
-	if linked {
+	if d.linked {
 		d.values["port"] = strconv.Itoa(d.host.Port)
 		subcommand, flags = d.profile.Warm.Subcommand, d.profile.Warm.Flags
 		if d.profile.Warm.ModelInConfig {
 			preferred = nil
 		}
+		if d.turn.Route().HoldsOne {
+			last = fillAll(d.values, d.profile.Resume)
+		}
 	} else {
+		d.passLimits()
 		images, err := d.routePrompt(ahead)
 		if err != nil {
 			return err

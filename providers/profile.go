@@ -91,6 +91,10 @@ type profile struct {
 	// that Effort takes; without it, it takes any.
 	MaxTurns, Effort, Efforts []string
 
+	// Schema is the flag for the CLI's own structured output, with {schema} or {schemaFile}. MaxUSD is
+	// that for its own cap on cost.
+	Schema, MaxUSD []string
+
 	Resume []string
 	// UUIDSessions reports that the CLI takes any other id as a wish for a new conversation.
 	UUIDSessions bool
@@ -183,6 +187,7 @@ const (
 const (
 	protocolStreamJSON = "stream-json"
 	protocolACP        = "acp"
+	protocolAppServer  = "app-server"
 )
 
 // personaRoute is a flag, or a variable that names the persona's file. With neither, the code that
@@ -203,6 +208,12 @@ type warmMode struct {
 	CarriesMCP bool
 	// RetriesInSilence reports that this mode prints no RetryNotice.
 	RetriesInSilence bool
+	// UsageAtEnd reports that this mode says nothing of usage until the turn is over.
+	UsageAtEnd bool
+	// Ignores names the variables that only the one-shot mode reads.
+	Ignores []string
+	// Transcript matches the file, below the CLI's own folder, in which it records the {session}.
+	Transcript string
 	// Tolerates lists the flags of an entry that mean the same in this mode.
 	Tolerates []string
 	// Settings names the files that are read once, in the same folders as the instructions.
@@ -243,7 +254,7 @@ func (p *profile) validate() error {
 		oneOf("images.by", p.Images.By, "", imagesByBlock, imagesByMention, imagesByFlag, imagesByLink),
 	}
 	if p.Warm != nil {
-		problems = append(problems, oneOf("warm.protocol", p.Warm.Protocol, protocolStreamJSON, protocolACP))
+		problems = append(problems, oneOf("warm.protocol", p.Warm.Protocol, protocolStreamJSON, protocolACP, protocolAppServer))
 	}
 	for tool := range p.Tools {
 		problems = append(problems, oneOf("tools", tool, agent.Tools()...))

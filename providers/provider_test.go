@@ -225,7 +225,8 @@ func TestWhatStaysWarm(t *testing.T) {
 		{"gemini", entry{Worktree: true}, false},
 		{"qwen", entry{MCPServers: map[string]config.MCPServer{"docs": {}}}, false},
 		{"gemini", entry{Fallback: words("other")}, false},
-		{"codex", entry{}, false},
+		{"codex", entry{}, true},
+		{"codex --add-dir /tmp", entry{}, false},
 	} {
 		if got := turnOf(t, bind(t, test.command, test.entry, Setting{}), request{}).Route().KeepsWarm; got != test.want {
 			t.Errorf("%s %+v: %v", test.command, test.entry, got)

@@ -30,7 +30,7 @@ func (t *Turn) Record(host Host, emit func(agent.Event), stop func()) *Recording
 	r := &Recording{turn: t, host: host, started: time.Now(), emit: emit}
 	r.Transcript = transcript.New(transcript.Config{
 		NewDecoder: t.provider.profile.driver.newDecoder,
-		Emit:       emit,
+		Emit:       r.pass,
 		Stop:       stop,
 		Hopeless:   t.hopeless,
 		OnStderr:   t.provider.profile.noticeRetries,
@@ -38,6 +38,20 @@ func (t *Turn) Record(host Host, emit func(agent.Event), stop func()) *Recording
 		Earlier:    t.earlier,
 	})
 	return r
+}
+
+// pass emits an event of the transcript, which is locked.
+func (r *Recording) pass(e agent.Event) {
+	r.emit(e)
+	if e.Kind == agent.KindTool && r.turn.req.Metered {
+		r.recoverUsage()
+	}
+}
+
+func (r *Recording) recoverUsage() {
+	if read := r.turn.provider.profile.driver.recoverUsage; read != nil && r.Session != "" {
+		read(r.Transcript, r.host, r.started)
+	}
 }
 
 // hopeless reports whether it is useless to wait for a retry. A refused key gets a second try,
@@ -80,6 +94,9 @@ func (r *Recording) Result(exitCode *int) (agent.Result, error) {
 
 func (r *Recording) conclude(exitCode *int) (agent.Result, error) {
 	p := r.turn.provider
+	if r.ExitExplained {
+		exitCode = nil
+	}
 	result := agent.Result{ExitCode: exitCode, Denials: r.Tools.Denials}
 	var truncated bool
 	result.Text, result.More, truncated = r.Answer.Text(r.Finished && r.Fault == nil)
@@ -108,9 +125,7 @@ func (r *Recording) conclude(exitCode *int) (agent.Result, error) {
 	if err != nil {
 		_, stderr := r.Noise()
 		result.Stderr = strings.TrimSpace(r.withoutPrompt(stderr))
-		if recoverUsage := p.profile.driver.recoverUsage; recoverUsage != nil && r.Session != "" && r.Usage.Used == (agent.Usage{}) {
-			recoverUsage(r.Transcript, r.host, r.started)
-		}
+		r.recoverUsage()
 	}
 	result.Usage = r.Usage.Used
 	result.Session = joinSession(r.Session, r.Usage.Earlier.Plus(r.Usage.Used))

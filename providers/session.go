@@ -1,11 +1,13 @@
 package providers
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
@@ -58,5 +60,27 @@ func eachRecord(dir, pattern string, visit func(line []byte)) {
 		}}
 		_, _ = io.Copy(lines, file)
 		_ = file.Close()
+	}
+}
+
+// Watch returns a function that reports whether the conversation of a session has had a prompt, from
+// any process, since now. It is for a CLI whose [Route] holds one conversation.
+func (t *Turn) Watch(host Host, session string) (hasMovedOn func() bool) {
+	p, since := t.provider.profile, time.Now()
+	id, _ := splitSession(session)
+	folder, pattern := host.expand(p.State.Folder), strings.ReplaceAll(p.Warm.Transcript, "{session}", id)
+	return func() (moved bool) {
+		// The file's own time would not do, since the CLI may still be saving the last turn.
+		eachRecord(folder, pattern, func(line []byte) {
+			var record struct {
+				Type      string
+				Timestamp time.Time
+			}
+			mayBePrompt := bytes.Contains(line, []byte(`"type":"user"`))
+			if mayBePrompt && transcript.Parse(line, &record) && record.Type == "user" && record.Timestamp.After(since) {
+				moved = true
+			}
+		})
+		return moved
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/acp"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/environ"
 )
 
 // Turn is one request to one provider. It is checked and has its rights resolved, and the plan,
@@ -82,6 +83,14 @@ func (t *Turn) Template() *Turn {
 	return &template
 }
 
+// Resuming is like [Turn.Template], for a process that holds a conversation from its start.
+func (t *Turn) Resuming(session string) *Turn {
+	template := t.Template()
+	template.req.Session = session
+	template.session, template.earlier = splitSession(session)
+	return template
+}
+
 // Route says which processes can carry out a turn.
 type Route struct {
 	// NeedsLink reports that the CLI's one-shot mode cannot, so that even a process of its own is
@@ -91,6 +100,9 @@ type Route struct {
 	KeepsWarm bool
 	// TakesWarm reports that such a process would serve this very turn as well as a new one.
 	TakesWarm bool
+	// HoldsOne reports that such a process has one conversation at a time. It can go on with that or
+	// start a new one, but can take up another only as it starts.
+	HoldsOne bool
 }
 
 // Route returns the ways in which the turn can be carried out.
@@ -105,15 +117,16 @@ func (t *Turn) Route() Route {
 	route := Route{
 		NeedsLink: p.entry.ProviderType == config.ProviderACP || imagesNeedLink || serversNeedLink,
 		KeepsWarm: t.keepsWarm(),
+		HoldsOne:  mode.Protocol == protocolStreamJSON,
 	}
 	switch {
 	case route.NeedsLink:
 		route.TakesWarm = true
-	case hasImages:
+	case hasImages, t.req.Metered && mode.UsageAtEnd:
 	case mode.Protocol == protocolACP:
 		route.TakesWarm = !acp.LooksLikeCommand(t.req.Prompt)
 	default:
-		route.TakesWarm = t.session == "" // stream-json can only resume at the start of a process
+		route.TakesWarm = true
 	}
 	return route
 }
@@ -124,6 +137,10 @@ func (t *Turn) keepsWarm() bool {
 	case p.entry.Warm != nil && !*p.entry.Warm, p.container, p.entry.Worktree, t.visits():
 		return false
 	case t.switchesOff(func(off *offSwitch) bool { return off.OneShot }):
+		return false
+	case t.req.MaxUSD > 0 && p.profile.MaxUSD != nil, t.nativeSchema() != nil && mode.Protocol == protocolStreamJSON:
+		return false // these are flags of the process
+	case slices.ContainsFunc(mode.Ignores, func(name string) bool { return environ.Get(t.req.Env, name) != "" }):
 		return false
 	case len(p.entry.Hooks) > 0:
 		return false // some would run while the process is readied, with no call made

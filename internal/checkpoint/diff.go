@@ -185,21 +185,31 @@ func (s Store) export(ctx context.Context, id string, modes map[string]fs.FileMo
 		return err
 	}
 	g := s.git.On(s.dir, dir).With("GIT_INDEX_FILE=" + dir + ".index")
-	if err := g.Run(ctx, nil, "read-tree", id); err != nil {
-		return err
+	command := []string{"ls-tree", "-r", "-z", "--full-tree", id}
+	// A few names fit any command line, and spare git the rest of a large tree.
+	if few := 20; len(names) <= few {
+		command = append(append(command, "--"), names...)
 	}
-	all, err := g.Paths(ctx, "ls-files", "-z")
-	names = slices.DeleteFunc(all, func(name string) bool {
+	entries, err := g.With("GIT_LITERAL_PATHSPECS=1").Paths(ctx, command...)
+	var found []string
+	entries = slices.DeleteFunc(entries, func(entry string) bool {
+		_, name, _ := strings.Cut(entry, "\t")
 		_, wanted := slices.BinarySearch(names, name)
+		if wanted {
+			found = append(found, name)
+		}
 		return !wanted
 	})
-	if err != nil || len(names) == 0 {
+	if err != nil || len(found) == 0 {
 		return err
 	}
-	if err := g.Reading(names).Run(ctx, nil, "checkout-index", "-z", "--stdin"); err != nil {
+	if err := g.Reading(entries).Run(ctx, nil, "update-index", "-z", "--index-info"); err != nil {
 		return err
 	}
-	for _, name := range names {
+	if err := g.Run(ctx, nil, "checkout-index", "--all"); err != nil {
+		return err
+	}
+	for _, name := range found {
 		path := filepath.Join(dir, name)
 		info, err := os.Lstat(path)
 		if err == nil && info.Mode().IsRegular() {

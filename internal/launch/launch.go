@@ -26,6 +26,8 @@ type Call struct {
 	Agent   string
 	Program discover.Program
 	Turn    *providers.Turn
+	// Continues reports that a later turn is likely to follow.
+	Continues bool
 }
 
 // Launcher starts agent processes. It is safe for concurrent use.

@@ -35,6 +35,8 @@ type linked struct {
 	fenceHolds             func() bool
 	// mark holds the processes that belong to the CLI itself rather than to a turn.
 	mark proc.Mark
+	// hasMovedOn is about the conversation that the process holds. It is nil while that is empty.
+	hasMovedOn func() bool
 }
 
 // processState is the state in which a turn leaves its process.
@@ -53,7 +55,7 @@ const (
 func (l *Launcher) identity(c Call) (string, error) {
 	host := l.host(c)
 	host.Scratch = l.scratchRoot
-	plan, err := c.Turn.LinkPlan(host)
+	plan, err := c.Turn.Template().LinkPlan(host)
 	if err != nil {
 		return "", err
 	}
@@ -63,13 +65,20 @@ func (l *Launcher) identity(c Call) (string, error) {
 	return string(sum.Sum(nil)), nil
 }
 
-// start starts a process for calls like c, and readies it without a model request.
+// start starts a process for calls like c, and readies it without a model request: with c's conversation
+// if it has one, and else with an empty one.
 func (l *Launcher) start(ctx context.Context, c Call) (*linked, error) {
+	var hasMovedOn func() bool
+	if session := c.Turn.Request().Session; session != "" {
+		hasMovedOn = c.Turn.Watch(l.host(c), session)
+	}
 	r, err := l.open(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.Prepare(ctx); err != nil {
+	if hasMovedOn != nil {
+		r.hasMovedOn, r.mark = hasMovedOn, r.process.Mark()
+	} else if err := r.Prepare(ctx); err != nil {
 		return nil, err
 	}
 	r.settings.take()
@@ -104,7 +113,7 @@ func (l *Launcher) open(ctx context.Context, c Call) (*linked, error) {
 		r.process.Stop()
 		cleanUp()
 	})
-	err = r.within(ctx, func(ctx context.Context) error { return r.link.Open(ctx, r.process.Stdin, r.process.Stdout) })
+	err = r.within(ctx, func(ctx context.Context) error { return r.link.Open(ctx, plan.Args, r.process.Stdin, r.process.Stdout) })
 	if err != nil {
 		printed, failure := greeting.Result(r.exitCode(ctx, err))
 		r.stop()
@@ -143,9 +152,12 @@ func (r *linked) Prepare(ctx context.Context) error {
 		r.stop()
 		return err
 	}
-	r.mark = r.process.Mark()
+	r.mark, r.hasMovedOn = r.process.Mark(), nil
 	return nil
 }
+
+// IsCurrent reports whether the conversation that the process holds has gone on nowhere else.
+func (r *linked) IsCurrent() bool { return r.hasMovedOn != nil && !r.hasMovedOn() }
 
 // Usable reports whether the process still runs, and the files that it read at its start are unchanged.
 func (r *linked) Usable() bool {
@@ -174,13 +186,16 @@ func (r *linked) Turn(ctx context.Context, turn *providers.Turn, emit func(agent
 	if keep() && linkErr == nil && !leftState {
 		r.process.Prune(r.mark)
 		result, err := recording.Result(nil)
+		if turn.Route().HoldsOne {
+			r.hasMovedOn = turn.Watch(r.host, result.Session)
+		}
 		return result, reusable, err
 	}
 
 	code := r.exitCode(ctx, linkErr)
 	r.stop()
 	result, err := recording.Result(code)
-	if linkErr != nil && err == nil {
+	if linkErr != nil && err == nil && ctx.Err() == nil {
 		err = &agent.Failure{Message: turn.Provider().Name() + " exited before the turn was over; ask again"}
 	}
 	if !errors.Is(linkErr, providers.ErrNotSent) || ctx.Err() != nil {

@@ -16,6 +16,9 @@ const (
 	idleLimit = 10 * time.Minute
 	// maxTurns bounds a process's memory, which grows with each conversation.
 	maxTurns = 100
+	// maxBeginnings is how many conversations may begin in a row before a process stops holding on to
+	// each for a later turn, and readies an empty one at once.
+	maxBeginnings = 5
 	// readyLimit is how long a process may take to get ready before calls stop waiting for it.
 	readyLimit = 15 * time.Second
 	// firstReadyLimit replaces it until one of the agent's processes has got ready. A program that
@@ -27,6 +30,7 @@ const (
 type process interface {
 	Prepare(context.Context) error
 	Usable() bool
+	IsCurrent() bool
 	Turn(context.Context, *providers.Turn, func(agent.Event)) (agent.Result, processState, error)
 	Stop()
 }
@@ -54,6 +58,8 @@ type record struct {
 	// unable is the identity of a process that failed to get ready, and proven reports that one did.
 	unable string
 	proven bool
+	// beginnings counts the conversations in a row that have begun since one was continued.
+	beginnings int
 }
 
 // NewPool returns a Pool that keeps at most limit idle processes.
@@ -76,24 +82,42 @@ func (p *Pool) Ask(ctx context.Context, c Call, emit func(agent.Event)) (agent.R
 		return p.cold(ctx, c, emit)
 	}
 	record := p.recordOf(c.Agent)
+	c.Continues = c.Continues || c.Turn.Request().Session != ""
+	hold := p.count(record, c) <= maxBeginnings && route.HoldsOne
 	if route.NeedsLink {
-		p.warm(c, identity, record) // a process of its own would be no quicker
+		p.warm(c, identity, record, "") // a process of its own would be no quicker
 	}
-	result, err := p.warmTurn(ctx, c, identity, emit)
+	result, err := p.warmTurn(ctx, c, identity, hold, emit)
 	if errors.Is(err, providers.ErrNotSent) {
 		result, err = p.cold(ctx, c, emit)
 	}
 	// A session id suggests that the program really speaks the profile's protocol.
-	if err == nil && (result.Session != "" || route.NeedsLink) {
-		p.warm(c, identity, record)
+	if err != nil || (result.Session == "" && !route.NeedsLink) {
+		return result, err
 	}
-	return result, err
+	held := ""
+	if route.HoldsOne && c.Continues {
+		held = result.Session
+	}
+	p.warm(c, identity, record, held)
+	return result, nil
+}
+
+// count notes a call, and returns the record's beginnings.
+func (p *Pool) count(r *record, c Call) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	r.beginnings++
+	if c.Continues {
+		r.beginnings = 0
+	}
+	return r.beginnings
 }
 
 // Prewarm starts a process for calls like c, and returns at once.
 func (p *Pool) Prewarm(c Call) {
 	if identity, ok := p.identify(c); ok {
-		p.warm(c, identity, p.recordOf(c.Agent))
+		p.warm(c, identity, p.recordOf(c.Agent), "")
 	}
 }
 
@@ -136,32 +160,38 @@ func (p *Pool) identify(c Call) (string, bool) {
 	return identity, err == nil // a cold turn reports the error
 }
 
-// warmTurn returns [providers.ErrNotSent] if no warm process took the turn.
-func (p *Pool) warmTurn(ctx context.Context, c Call, identity string, emit func(agent.Event)) (agent.Result, error) {
+// warmTurn returns [providers.ErrNotSent] if no warm process took the turn. With hold, the process keeps
+// the conversation afterwards.
+func (p *Pool) warmTurn(ctx context.Context, c Call, identity string, hold bool, emit func(agent.Event)) (agent.Result, error) {
 	s := p.claim(c.Agent, identity)
 	if s == nil {
 		return agent.Result{}, providers.ErrNotSent
 	}
-	if !c.Turn.Route().TakesWarm {
+	route, session := c.Turn.Route(), c.Turn.Request().Session
+	if !route.TakesWarm || (route.HoldsOne && session != "" && session != s.holds) {
 		// Only once it is reset is the process sure to have saved the conversation that goes on elsewhere.
-		if c.Turn.Request().Session != "" && s.turns > 0 {
+		if session != "" && s.turns > 0 && p.empty(ctx, s) {
 			s.await(ctx)
 		}
 		p.release(s, false)
 		return agent.Result{}, providers.ErrNotSent
 	}
-	if !s.await(ctx) {
+	if (session == "" && !p.empty(ctx, s)) || !s.await(ctx) {
 		p.release(s, false)
 		return agent.Result{}, providers.ErrNotSent
 	}
-	if s.process == nil || !s.process.Usable() {
+	if s.process == nil || !s.process.Usable() || (s.holds != "" && !s.process.IsCurrent()) {
 		p.discard(s)
 		return agent.Result{}, providers.ErrNotSent
 	}
 	result, state, err := s.process.Turn(ctx, c.Turn, emit)
 	s.turns++
+	s.holds = ""
+	if hold && err == nil {
+		s.holds = result.Session
+	}
 	if state == reusable && s.turns < maxTurns {
-		p.release(s, true)
+		p.release(s, s.holds == "")
 	} else {
 		p.discard(s)
 	}
@@ -169,4 +199,19 @@ func (p *Pool) warmTurn(ctx context.Context, c Call, identity string, emit func(
 		return agent.Result{}, providers.ErrNotSent
 	}
 	return result, err
+}
+
+// empty starts to reset a claimed slot's process if that holds a conversation. It reports false if the
+// process did not get ready for that in time.
+func (p *Pool) empty(ctx context.Context, s *slot) bool {
+	if s.holds == "" {
+		return true
+	}
+	if !s.await(ctx) || s.process == nil {
+		return false
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.reset(s)
+	return true
 }

@@ -28,9 +28,9 @@ type world struct {
 }
 
 type stub struct {
-	name        string
-	dirty, dead bool
-	stopped     atomic.Bool
+	name               string
+	dirty, dead, stale bool
+	stopped            atomic.Bool
 }
 
 func (s *stub) Prepare(ctx context.Context) error {
@@ -42,11 +42,12 @@ func (s *stub) Prepare(ctx context.Context) error {
 	return nil
 }
 
-func (s *stub) Usable() bool { return !s.dead }
-func (s *stub) Stop()        { s.stopped.Store(true) }
+func (s *stub) Usable() bool    { return !s.dead }
+func (s *stub) IsCurrent() bool { return !s.stale }
+func (s *stub) Stop()           { s.stopped.Store(true) }
 
 func (s *stub) Turn(_ context.Context, turn *providers.Turn, _ func(agent.Event)) (agent.Result, processState, error) {
-	if s.dirty || s.stopped.Load() {
+	if s.dirty != (turn.Request().Session != "") || s.stopped.Load() {
 		return agent.Result{Text: "a process that was not ready"}, ended, nil
 	}
 	s.dirty = true
@@ -77,7 +78,7 @@ func inWorld(t *testing.T, limit int, test func(*world)) {
 
 func (w *world) startStub(ctx context.Context, c Call) (process, error) {
 	w.mu.Lock()
-	s := &stub{name: fmt.Sprint(c.Agent, len(w.processes)+1)}
+	s := &stub{name: fmt.Sprint(c.Agent, len(w.processes)+1), dirty: c.Turn.Request().Session != ""}
 	w.processes = append(w.processes, s)
 	w.mu.Unlock()
 	select {
@@ -184,10 +185,25 @@ func TestOnlyAnUnsentTurnIsSentAgain(t *testing.T) {
 	})
 }
 
+func TestAProcessHoldsItsConversationWhileThatIsCurrent(t *testing.T) {
+	inWorld(t, 3, func(w *world) {
+		w.Prewarm(w.call("a", request{}))
+		w.served("a", request{}, "a1")
+		w.served("a", request{Session: "id"}, "a1")
+		w.processes[0].stale = true
+		w.served("a", request{Session: "id"}, "cold")
+		w.served("a", request{Session: "id"}, "a2")
+		w.served("a", request{Session: "other"}, "cold")
+		for range maxBeginnings + 1 {
+			w.served("a", request{}, "a3")
+		}
+		w.served("a", request{Session: "id"}, "cold")
+	})
+}
+
 func TestCallsThatCannotUseTheProcessRunCold(t *testing.T) {
 	inWorld(t, 3, func(w *world) {
 		w.Prewarm(w.call("a", request{}))
-		w.served("a", request{Session: "id"}, "cold")
 		var busy sync.WaitGroup
 		busy.Go(func() { w.served("a", request{}, "a1") })
 		synctest.Wait()

@@ -19,6 +19,8 @@ type slot struct {
 	due     time.Time
 	process process
 	turns   int
+	// holds is the session of the conversation that the process can go on with, or empty.
+	holds string
 
 	// busy reports that a call has claimed the slot, and with it the fields above.
 	busy bool
@@ -41,14 +43,21 @@ func (s *slot) await(ctx context.Context) bool {
 }
 
 // warm starts a process for the agent, unless it has one or has been retired since r was its record.
-func (p *Pool) warm(c Call, identity string, r *record) {
+// With a session, it wants a process that holds that conversation, in place of any idle one.
+func (p *Pool) warm(c Call, identity string, r *record, session string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed || p.records[c.Agent] != r || p.current(c.Agent, identity) != nil || r.unable == identity {
+	if p.closed || p.records[c.Agent] != r || r.unable == identity {
 		return
 	}
-	c.Turn = c.Turn.Template()
-	s := &slot{agent: c.Agent, identity: identity, record: r}
+	if s := p.current(c.Agent, identity); s != nil {
+		if session == "" || s.busy || s.holds == session {
+			return
+		}
+		p.drop(s)
+	}
+	c.Turn = c.Turn.Resuming(session)
+	s := &slot{agent: c.Agent, identity: identity, record: r, holds: session}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	p.slots = append(p.slots, s)
 	p.getReady(s, func() (err error) {
@@ -74,8 +83,8 @@ func (p *Pool) claim(name, identity string) *slot {
 	return s
 }
 
-// release hands a claimed slot back. A process that has taken a turn is reset in the background.
-func (p *Pool) release(s *slot, used bool) {
+// release hands a claimed slot back. With reset, its process readies an empty conversation in the background.
+func (p *Pool) release(s *slot, reset bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s.busy = false
@@ -83,8 +92,8 @@ func (p *Pool) release(s *slot, used bool) {
 		p.end(s)
 		return
 	}
-	if used {
-		p.getReady(s, func() error { return s.process.Prepare(s.ctx) })
+	if reset {
+		p.reset(s)
 	}
 	p.remove(s)
 	p.slots = append(p.slots, s)
@@ -118,9 +127,14 @@ func (p *Pool) current(name, identity string) *slot {
 	return s
 }
 
+func (p *Pool) reset(s *slot) {
+	s.holds = ""
+	p.getReady(s, func() error { return s.process.Prepare(s.ctx) })
+}
+
 // getReady runs a step in the background. A process whose step fails has stopped itself.
 func (p *Pool) getReady(s *slot, step func() error) {
-	ready, first := make(chan struct{}), s.turns == 0
+	ready, first := make(chan struct{}), s.turns == 0 && s.holds == ""
 	s.ready, s.due = ready, time.Now().Add(readyLimit)
 	p.work.Go(func() {
 		defer close(ready)

@@ -111,7 +111,7 @@ func (r *Runner) start(spec job.Spec) (*job.Job, error) {
 
 func launchCall(a *registry.Agent, req agent.Request) (launch.Call, error) {
 	turn, err := a.Provider.NewTurn(req)
-	return launch.Call{Agent: a.Name, Program: a.Program, Turn: turn}, err
+	return launch.Call{Agent: a.Name, Program: a.Program, Turn: turn, Continues: a.Entry.Verify != nil || a.Entry.ResumeSession > 1}, err
 }
 
 // complete adds to a request what comes from the agent's entry.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/suggest"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/transcript"
 )
 
@@ -42,7 +43,8 @@ type event struct {
 
 	// These describe a result.
 	Result     string
-	IsError    bool `json:"is_error"`
+	Structured json.RawMessage `json:"structured_output"`
+	IsError    bool            `json:"is_error"`
 	Errors     []string
 	StopReason string  `json:"stop_reason"`
 	APIStatus  int     `json:"api_error_status"`
@@ -105,6 +107,8 @@ type decoder struct {
 	// tokens: claude has the model go on, but gives only the last part as its result.
 	latest, carried string
 	continuations   int
+	// attempted is the last answer that was given through the tool for structured output.
+	attempted string
 
 	// counted holds the usage so far of each message, by id. current is the one being written.
 	counted map[string]agent.Usage
@@ -179,6 +183,8 @@ func (d *decoder) assistant(e event) {
 	d.count(m.ID, m.Usage)
 	for _, block := range m.Content {
 		switch {
+		case block.Type == "tool_use" && suggest.Fold(block.Name) == "structuredoutput":
+			d.attempted = string(block.Input) // it is the answer, and no action
 		case block.Type == "tool_use":
 			d.t.Tools.Start(transcript.Call(block.ID, block.Name, block.Input))
 		case block.Type == "text" && d.answering(e):
@@ -246,6 +252,11 @@ func (d *decoder) result(e event) {
 	d.t.Finished = true
 	stopReason := cmp.Or(e.StopReason, d.stopReason)
 	switch {
+	case len(e.Structured) > 0 && string(e.Structured) != "null" && !e.IsError:
+		d.t.Answer.SetFinal(string(e.Structured))
+	case strings.Contains(string(e.Error), "instead of calling the structured_output tool"), e.Subtype == "error_max_structured_output_retries":
+		d.t.Answer.SetFinal(cmp.Or(d.attempted, d.latest)) // the caller judges the answer, and has it repaired
+		d.t.ExitExplained = true
 	case e.IsError || strings.HasPrefix(e.Subtype, "error"):
 		text := cmp.Or(e.Result, string(e.Error), strings.Join(e.Errors, "; "), strings.TrimPrefix(e.Subtype, "success"))
 		d.t.Fail(transcript.Fault{Status: e.APIStatus, Message: text})

@@ -68,6 +68,8 @@ type Transcript struct {
 	Structured bool
 	// Finished reports that the CLI has said that the turn is over.
 	Finished bool
+	// ExitExplained reports that the exit code will only repeat something that is no failure of the turn.
+	ExitExplained bool
 	// Fault is the first error that ended the turn, or nil.
 	Fault *Fault
 

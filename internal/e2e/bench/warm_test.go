@@ -22,15 +22,19 @@ type warmCLI struct {
 	name    string
 	model   string
 	oneShot string // the arguments of a direct run, which spare it any request for a route or a title
-	speedUp float64
+	// resume takes the place of oneShot for a later turn.
+	resume string
+	// speedUp and laterSpeedUp are the targets for a new conversation and for a later turn.
+	speedUp, laterSpeedUp float64
 }
 
 func warmCLIs() []warmCLI {
 	return []warmCLI{
-		{"claude", "mock", "-p --model mock", 4},
-		{"gemini", "mock", "--skip-trust --model mock", 10},
-		{"qwen", "mock", "--model mock", 10},
-		{"opencode", "mock/mock", "run --title bench --model mock/mock", 10},
+		{"claude", "mock", "-p --model mock", "-p --model mock --continue", 10, 4},
+		{"gemini", "mock", "--skip-trust --model mock", "--skip-trust --model mock --resume latest", 10, 10},
+		{"qwen", "mock", "--model mock", "--model mock --continue", 10, 10},
+		{"codex", "mock", "exec --skip-git-repo-check -", "exec --skip-git-repo-check resume --last -", 2, 2},
+		{"opencode", "mock/mock", "run --title bench --model mock/mock", "run --model mock/mock --continue", 10, 10},
 	}
 }
 
@@ -41,8 +45,9 @@ func (c warmCLI) measure(t *testing.T, r *report) {
 	s := p.Serve()
 
 	const prompt = "Say something."
+	arguments := c.oneShot
 	runDirectly := func() {
-		harness.Contains(t, p.Exec(prompt, c.name, strings.Fields(c.oneShot)...).OK(t).Stdout, mockmodel.DefaultAnswer)
+		harness.Contains(t, p.Exec(prompt, c.name, strings.Fields(arguments)...).OK(t).Stdout, mockmodel.DefaultAnswer)
 	}
 	ask := func() {
 		harness.Contains(t, s.Ask("agent", prompt).Answer, mockmodel.DefaultAnswer)
@@ -50,9 +55,11 @@ func (c warmCLI) measure(t *testing.T, r *report) {
 			t.Fatal("the call was not a new conversation")
 		}
 	}
-	// Both sides fill their disk caches, and this first call warms the agent.
+	// Both sides fill their disk caches, and the agent learns that its conversations are not continued.
 	runDirectly()
-	ask()
+	for range 6 {
+		ask()
+	}
 
 	var direct, ours, backToBack samples
 	for range warmSamples {
@@ -65,6 +72,20 @@ func (c warmCLI) measure(t *testing.T, r *report) {
 	for range warmSamples {
 		backToBack.time(ask)
 	}
+	session := s.Ask("agent", prompt).SessionID
+	s.Call("agent", harness.Args{"prompt": prompt, "sessionId": session}).OK(t)
+	runDirectly() // the direct runs continue the latest conversation, which must not be ours
+	arguments = c.resume
+	var laterDirect, later samples
+	for range warmSamples {
+		settle(t, s.PID)
+		laterDirect.time(runDirectly)
+	}
+	for range warmSamples {
+		settle(t, s.PID)
+		later.time(func() { s.Call("agent", harness.Args{"prompt": prompt, "sessionId": session}).OK(t) })
+	}
+	r.compare(comparison{"Later turn on warm " + c.name, "ms", later.median(), laterDirect.median(), "run directly", 1 / c.laterSpeedUp})
 	r.compare(comparison{"New conversation on warm " + c.name, "ms", ours.median(), direct.median(), "run directly", 1 / c.speedUp})
 	r.note("New conversation on warm "+c.name+", with no pause after the last", "%.1f ms", backToBack.median())
 	r.note("Memory of warm "+c.name, "%.0f MB", memory)

@@ -33,7 +33,7 @@ func agentCLIs() []cli {
 		{name: "gemini", warms: true, model: "gemini-2.5-flash", read: "read_file", write: "write_file", shell: "run_shell_command", pathKey: "file_path"},
 		{name: "qwen", warms: true, read: "read_file", write: "write_file", shell: "run_shell_command", pathKey: "file_path"},
 		{name: "opencode", warms: true, read: "read", write: "write", shell: "bash", pathKey: "filePath"},
-		{name: "codex"},
+		{name: "codex", warms: true},
 	}
 }
 
@@ -100,7 +100,7 @@ func newRig(t *testing.T, c cli, warm bool) *rig {
 	script := fmt.Sprintf(`#!/bin/sh
 case " $* " in *" --help "*) echo "Usage: agent"; exit ;; esac
 case " $* " in
-*" --input-format "* | *" --acp "* | " acp "*) note-start linked $$ ;;
+*" --input-format "* | *" --acp "* | " acp "* | " app-server "*) note-start linked $$ ;;
 *) note-start once $$ ;;
 esac
 exec '%s' "$@"

@@ -50,8 +50,52 @@ func TestWarmIsInvisible(t *testing.T) {
 	})
 }
 
+func TestWarmTakesLaterTurnsButNeverStaleOnes(t *testing.T) {
+	eachWarm(t, only("claude", "qwen", "codex"), func(t *testing.T, r *rig) {
+		r.serve(map[string]harness.Args{"quill": {"systemPrompt": answerPersona}})
+		first := r.ask("quill", "The word is apricot.").OK(t)
+		cold := len(r.started("once"))
+		second := r.resume("quill", first, "Second turn.").OK(t)
+		if len(r.started("once")) > cold {
+			t.Error("the later turn ran cold")
+		}
+		harness.Contains(t, r.mock.Last(t, "Second turn.").User, "apricot")
+		if one, two := checkUsage(t, first, 1), checkUsage(t, second, 1); two > one*1.01 {
+			t.Errorf("the second turn cost %g, and the first %g", two, one)
+		}
+
+		r.Run("ask", "quill", "--session", first.SessionID, "From the terminal.").OK(t)
+		r.resume("quill", first, "Fourth turn.").OK(t)
+		harness.Contains(t, r.mock.Last(t, "Fourth turn.").User, "apricot", "From the terminal.")
+
+		cold = len(r.started("once"))
+		checkUsage(t, r.resume("quill", first, "Fifth turn.").OK(t), 1)
+		if len(r.started("once")) > cold {
+			t.Error("the conversation was not taken up by a warm process again")
+		}
+		request := r.mock.Last(t, "Fifth turn.")
+		harness.Contains(t, request.User+request.System, "apricot", "From the terminal.", "Fourth turn.", answerPersona)
+	})
+}
+
+func TestWarmNoticesATurnThatWasMadeByHand(t *testing.T) {
+	eachWarm(t, only("claude", "qwen"), func(t *testing.T, r *rig) {
+		r.serve(map[string]harness.Args{"quill": {}})
+		first := r.ask("quill", "The word is apricot.").OK(t)
+		var id string
+		harness.Eventually(t, "the conversation is saved", func() bool {
+			found := r.Exec("", "/bin/sh", "-c", `/bin/grep -rl apricot "$HOME"/.*/projects`).Stdout
+			id = strings.TrimSuffix(filepath.Base(found), ".jsonl\n")
+			return found != ""
+		})
+		r.Exec("By hand.", r.name, map[string]string{"claude": "-p", "qwen": "--yolo"}[r.name], "--resume", id).OK(t)
+		r.resume("quill", first, "Third turn.").OK(t)
+		harness.Contains(t, r.mock.Last(t, "Third turn.").User, "By hand.")
+	})
+}
+
 func TestWarmProcessIsReplaced(t *testing.T) {
-	instructions := map[string]string{"claude": "CLAUDE.md", "gemini": "GEMINI.md", "qwen": "QWEN.md", "opencode": "AGENTS.md"}
+	instructions := map[string]string{"claude": "CLAUDE.md", "gemini": "GEMINI.md", "qwen": "QWEN.md", "opencode": "AGENTS.md", "codex": "AGENTS.md"}
 	eachWarm(t, agentCLIs(), func(t *testing.T, r *rig) {
 		r.serve(map[string]harness.Args{"quill": {"warm": true}})
 		harness.Eventually(t, "a process at launch", func() bool { return len(r.started("linked")) == 1 })
