@@ -1,7 +1,7 @@
 // Package knowledge searches and updates a team's notes and tasks where they already live, and
 // briefs agents from them. The sources stay the record; the index is a disposable copy.
 //
-// A [Service] mounts each configured source, of which each kind has a package below this one. A
+// A [Service] mounts each configured source, whose kinds are in the packages below this one. A
 // search refreshes the copies that are due, and merges the rankings of the index, of the sources'
 // own searches and of the vectors. A source that fails degrades the result and stops no other. A
 // write goes straight to its source under a lock, and is logged so that it can be undone.
@@ -24,7 +24,6 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/dense"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/graph"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/index"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/undolog"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
 )
@@ -52,7 +51,7 @@ type Service struct {
 	ttl      time.Duration
 	stateDir string
 	index    *index.Index
-	log      *undolog.Log
+	log      *UndoLog
 	graph    *graph.Graph
 	// dense is nil without an embedder.
 	dense     *dense.Index
@@ -73,7 +72,7 @@ func New(o Options) *Service {
 		ttl:      cmp.Or(o.Config.CacheTTL, defaultTTL),
 		stateDir: o.StateDir,
 		index:    index.New(cacheDir, "index-"+shortHash(o.Root)),
-		log:      undolog.New(o.State, o.Root),
+		log:      &UndoLog{db: o.State, project: o.Root},
 		graph:    graph.New(o.State, o.Root),
 	}
 	s.life, s.end = context.WithCancel(context.Background())
@@ -95,7 +94,7 @@ func (s *Service) Networked() bool {
 func (s *Service) Graph() *graph.Graph { return s.graph }
 
 // Writes returns the project's undo log.
-func (s *Service) Writes() *undolog.Log { return s.log }
+func (s *Service) Writes() *UndoLog { return s.log }
 
 // ClearIndex drops the index's copy of every source, and the vectors made from it.
 func (s *Service) ClearIndex(ctx context.Context) error {

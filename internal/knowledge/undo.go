@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/undolog"
 )
 
 // Undo asks for a write to be taken back.
@@ -66,10 +65,10 @@ func (s *Service) Undo(ctx context.Context, u Undo) (Undone, error) {
 	undone := Undone{ActionID: action.ID, ID: action.TaskID, Title: action.Title, DryRun: u.DryRun}
 	current, err := writer.Snapshot(ctx, id)
 	switch {
-	case action.Kind == undolog.Create && errors.Is(err, source.ErrNotFound):
+	case action.Kind == kindCreate && errors.Is(err, source.ErrNotFound):
 		undone.Effect, err = effectUnchanged, nil
 	case err != nil:
-	case action.Kind == undolog.Create:
+	case action.Kind == kindCreate:
 		undone.Effect, err = undoCreate(ctx, writer, action, current, u.DryRun)
 	default:
 		undone.Effect, err = s.undoUpdate(ctx, m, writer, action, current, u)
@@ -84,30 +83,30 @@ func (s *Service) Undo(ctx context.Context, u Undo) (Undone, error) {
 	return undone, s.log.MarkUndone(ctx, action.ID)
 }
 
-func (s *Service) undoable(ctx context.Context, id string) (undolog.Action, error) {
+func (s *Service) undoable(ctx context.Context, id string) (Action, error) {
 	actions, err := s.log.Actions(ctx)
-	at := slices.IndexFunc(actions, func(a undolog.Action) bool { return a.ID == id || (id == "" && a.State != undolog.Undone) })
+	at := slices.IndexFunc(actions, func(a Action) bool { return a.ID == id || (id == "" && a.State != stateUndone) })
 	switch {
 	case err != nil:
-		return undolog.Action{}, err
+		return Action{}, err
 	case at < 0 && id == "":
-		return undolog.Action{}, errors.New("there is nothing to undo")
+		return Action{}, errors.New("there is nothing to undo")
 	case at < 0:
-		return undolog.Action{}, fmt.Errorf("there is no write %q among this project's last %d; kb log lists them", id, undolog.Kept)
-	case actions[at].State == undolog.Undone:
-		return undolog.Action{}, fmt.Errorf("%s has already been undone", id)
+		return Action{}, fmt.Errorf("there is no write %q among this project's last %d; kb log lists them", id, keptWrites)
+	case actions[at].State == stateUndone:
+		return Action{}, fmt.Errorf("%s has already been undone", id)
 	}
 	return actions[at], nil
 }
 
 // creationDigest covers all that removing the item would delete.
 func creationDigest(item source.Snapshot) string {
-	return undolog.Digest(item.Image) + "+" + undolog.Digest([]byte(item.Rest))
+	return imageDigest(item.Image) + "+" + imageDigest([]byte(item.Rest))
 }
 
-func undoCreate(ctx context.Context, writer source.Writer, action undolog.Action, current source.Snapshot, dryRun bool) (string, error) {
+func undoCreate(ctx context.Context, writer source.Writer, action Action, current source.Snapshot, dryRun bool) (string, error) {
 	// The first release recorded the image's digest alone, and so leaves the rest to Remove.
-	if action.After != creationDigest(current) && action.After != undolog.Digest(current.Image) {
+	if action.After != creationDigest(current) && action.After != imageDigest(current.Image) {
 		return "", fmt.Errorf("%s has changed since it was created, and removing it would lose that; undo the later writes first, or delete it by hand", action.TaskID)
 	}
 	if dryRun {
@@ -117,9 +116,9 @@ func undoCreate(ctx context.Context, writer source.Writer, action undolog.Action
 	return string(removal), err
 }
 
-func (s *Service) undoUpdate(ctx context.Context, m *mount, writer source.Writer, action undolog.Action, current source.Snapshot, u Undo) (string, error) {
+func (s *Service) undoUpdate(ctx context.Context, m *mount, writer source.Writer, action Action, current source.Snapshot, u Undo) (string, error) {
 	before, err := s.log.Before(ctx, action.ID)
-	changed := undolog.Digest(current.Image) != action.After
+	changed := imageDigest(current.Image) != action.After
 	switch {
 	case err != nil:
 		return "", err
@@ -134,7 +133,7 @@ func (s *Service) undoUpdate(ctx context.Context, m *mount, writer source.Writer
 	case !changed:
 		return effectRestored, writer.Restore(ctx, current, before)
 	}
-	forced, err := s.logPending(ctx, m, current, undolog.Digest(before.Image), u.By)
+	forced, err := s.logPending(ctx, m, current, imageDigest(before.Image), u.By)
 	if err != nil {
 		return "", err
 	}

@@ -14,7 +14,6 @@ import (
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/undolog"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/textfile"
 )
 
@@ -51,8 +50,8 @@ func (s *Service) Create(ctx context.Context, draft source.Draft, by string) (Wr
 	if err != nil {
 		return Written{}, m.wrapError(err)
 	}
-	actionID, err := s.log.Add(context.WithoutCancel(ctx), undolog.Action{
-		Kind: undolog.Create, State: undolog.Done, TaskID: m.qualify(created.Item.ID), Title: draft.Title, By: by, After: creationDigest(created),
+	actionID, err := s.log.Add(context.WithoutCancel(ctx), Action{
+		Kind: kindCreate, State: stateDone, TaskID: m.qualify(created.Item.ID), Title: draft.Title, By: by, After: creationDigest(created),
 	}, source.Snapshot{})
 	return s.written(ctx, m, created.Item, actionID, err), nil
 }
@@ -98,7 +97,7 @@ func (s *Service) updateOnce(ctx context.Context, m *mount, writer source.Writer
 		if err != nil {
 			return Written{}, m.wrapError(err)
 		}
-		expected = undolog.Digest(image)
+		expected = imageDigest(image)
 	}
 	actionID, err := s.logPending(ctx, m, before, expected, by)
 	if err != nil {
@@ -117,8 +116,8 @@ func (s *Service) updateOnce(ctx context.Context, m *mount, writer source.Writer
 
 // logPending stores the before-image of a write that is about to be made.
 func (s *Service) logPending(ctx context.Context, m *mount, before source.Snapshot, expected, by string) (actionID string, err error) {
-	actionID, err = s.log.Add(ctx, undolog.Action{
-		Kind: undolog.Update, State: undolog.Pending, TaskID: m.qualify(before.Item.ID), Title: cut.Marked(before.Item.Title, maxTitle), By: by, After: expected,
+	actionID, err = s.log.Add(ctx, Action{
+		Kind: kindUpdate, State: statePending, TaskID: m.qualify(before.Item.ID), Title: cut.Marked(before.Item.Title, maxTitle), By: by, After: expected,
 	}, before)
 	if err != nil {
 		return "", fmt.Errorf("nothing was written, as it could not have been undone: %w", err)

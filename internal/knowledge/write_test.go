@@ -14,7 +14,6 @@ import (
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/undolog"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/vault"
 )
 
@@ -230,7 +229,7 @@ func TestRefusedWritesLeaveNoTrace(t *testing.T) {
 
 func TestACreateThatTheFirstReleaseLoggedIsUndone(t *testing.T) {
 	f := newFixture(t, map[string]string{"n.md": "Text"})
-	_, err := f.log.Add(t.Context(), undolog.Action{Kind: undolog.Create, State: undolog.Done, TaskID: "notes:n", After: undolog.Digest([]byte("Text"))}, source.Snapshot{})
+	_, err := f.log.Add(t.Context(), Action{Kind: kindCreate, State: stateDone, TaskID: "notes:n", After: imageDigest([]byte("Text"))}, source.Snapshot{})
 	must(t, err)
 	f.undo(Undo{}, "deleted")
 }

@@ -1,5 +1,4 @@
-// Package undolog records knowledge writes and their before-images in the state store.
-package undolog
+package knowledge
 
 import (
 	"context"
@@ -14,59 +13,56 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
 )
 
-// Kept is how many of a project's writes can be undone.
-const Kept = 1000
+// keptWrites is how many of a project's writes can be undone.
+const keptWrites = 1000
 
-// Kind is what a write did.
-type Kind string
+// WriteKind is what a write did.
+type WriteKind string
 
 // The kinds of write.
 const (
-	Create Kind = "create"
-	Update Kind = "update"
+	kindCreate WriteKind = "create"
+	kindUpdate WriteKind = "update"
 )
 
-// State is how far a write has come.
-type State string
+// WriteState is how far a write has come.
+type WriteState string
 
-// A write that stays Pending was interrupted, and may or may not have landed.
+// A write that stays pending was interrupted, and may or may not have landed.
 const (
-	Pending State = "pending"
-	Done    State = "done"
-	Undone  State = "undone"
+	statePending WriteState = "pending"
+	stateDone    WriteState = "done"
+	stateUndone  WriteState = "undone"
 )
 
 // Action is one write.
 type Action struct {
-	ID     string    `json:"actionId"`
-	At     time.Time `json:"at"`
-	Kind   Kind      `json:"kind"`
-	State  State     `json:"state"`
-	TaskID string    `json:"taskId"`
-	Title  string    `json:"title"`
+	ID     string     `json:"actionId"`
+	At     time.Time  `json:"at"`
+	Kind   WriteKind  `json:"kind"`
+	State  WriteState `json:"state"`
+	TaskID string     `json:"taskId"`
+	Title  string     `json:"title"`
 	// By is who wrote. It is empty for a write of the first release.
 	By string `json:"by,omitempty"`
-	// After is the Digest of the image that the write left, or "" if that is not known.
+	// After is the digest of the image that the write left, or "" if that is not known.
 	After string `json:"-"`
 }
 
-// Digest returns the short form of an image.
-func Digest(image []byte) string {
+// imageDigest returns the short form of an image.
+func imageDigest(image []byte) string {
 	sum := sha256.Sum256(image)
 	return hex.EncodeToString(sum[:])
 }
 
-// Log is the writes of one project.
-type Log struct {
+// UndoLog records one project's writes, and their before-images, in the state store.
+type UndoLog struct {
 	db      *store.DB
 	project string
 }
 
-// New returns a project's log in the state store.
-func New(state *store.DB, project string) *Log { return &Log{state, project} }
-
 // Add records an action under a new id, which it returns.
-func (l *Log) Add(ctx context.Context, a Action, before source.Snapshot) (string, error) {
+func (l *UndoLog) Add(ctx context.Context, a Action, before source.Snapshot) (string, error) {
 	id := "w_" + strings.ToLower(rand.Text()[:10])
 	return id, l.db.Transact(ctx, func(tx *sql.Tx) error {
 		_, err := tx.ExecContext(ctx, `INSERT INTO knowledge_writes (id, project, at, kind, state, item, title, author, before_image, related, after_digest)
@@ -75,28 +71,28 @@ func (l *Log) Add(ctx context.Context, a Action, before source.Snapshot) (string
 			return err
 		}
 		_, err = tx.ExecContext(ctx, `DELETE FROM knowledge_writes WHERE project = ?1
-			AND seq <= (SELECT seq FROM knowledge_writes WHERE project = ?1 ORDER BY seq DESC LIMIT 1 OFFSET ?2)`, l.project, Kept)
+			AND seq <= (SELECT seq FROM knowledge_writes WHERE project = ?1 ORDER BY seq DESC LIMIT 1 OFFSET ?2)`, l.project, keptWrites)
 		return err
 	})
 }
 
 // Finish records the image that a pending write left.
-func (l *Log) Finish(ctx context.Context, id string, after []byte) error {
-	return l.exec(ctx, "UPDATE knowledge_writes SET state = ?, after_digest = ? WHERE id = ?", Done, Digest(after), id)
+func (l *UndoLog) Finish(ctx context.Context, id string, after []byte) error {
+	return l.exec(ctx, "UPDATE knowledge_writes SET state = ?, after_digest = ? WHERE id = ?", stateDone, imageDigest(after), id)
 }
 
 // Discard forgets a pending write that changed nothing.
-func (l *Log) Discard(ctx context.Context, id string) error {
+func (l *UndoLog) Discard(ctx context.Context, id string) error {
 	return l.exec(ctx, "DELETE FROM knowledge_writes WHERE id = ?", id)
 }
 
 // MarkUndone records that a write has been reverted.
-func (l *Log) MarkUndone(ctx context.Context, id string) error {
-	return l.exec(ctx, "UPDATE knowledge_writes SET state = ? WHERE id = ?", Undone, id)
+func (l *UndoLog) MarkUndone(ctx context.Context, id string) error {
+	return l.exec(ctx, "UPDATE knowledge_writes SET state = ? WHERE id = ?", stateUndone, id)
 }
 
 // Clear forgets every write, and leaves no before-image of this project in the file.
-func (l *Log) Clear(ctx context.Context) error {
+func (l *UndoLog) Clear(ctx context.Context) error {
 	if err := l.exec(ctx, "DELETE FROM knowledge_writes WHERE project = ?", l.project); err != nil {
 		return err
 	}
@@ -104,7 +100,7 @@ func (l *Log) Clear(ctx context.Context) error {
 }
 
 // exec outlives a cancelled call, since what it records has already happened.
-func (l *Log) exec(ctx context.Context, query string, args ...any) error {
+func (l *UndoLog) exec(ctx context.Context, query string, args ...any) error {
 	ctx = context.WithoutCancel(ctx)
 	db, err := l.db.Open(ctx)
 	if err == nil {
@@ -114,7 +110,7 @@ func (l *Log) exec(ctx context.Context, query string, args ...any) error {
 }
 
 // Before returns an action's before-image.
-func (l *Log) Before(ctx context.Context, id string) (before source.Snapshot, err error) {
+func (l *UndoLog) Before(ctx context.Context, id string) (before source.Snapshot, err error) {
 	db, err := l.db.Open(ctx)
 	if err == nil {
 		err = db.QueryRowContext(ctx, "SELECT before_image, related FROM knowledge_writes WHERE id = ?", id).Scan(&before.Image, &before.Related)
@@ -123,7 +119,7 @@ func (l *Log) Before(ctx context.Context, id string) (before source.Snapshot, er
 }
 
 // Actions returns the writes, newest first.
-func (l *Log) Actions(ctx context.Context) ([]Action, error) {
+func (l *UndoLog) Actions(ctx context.Context) ([]Action, error) {
 	actions := []Action{}
 	if !l.db.Exists() {
 		return actions, nil
