@@ -40,9 +40,10 @@ func InstructionFiles() []string {
 	return unique(names)
 }
 
-// ProfileName returns the built-in profile that drives e, or "" if none does.
+// ProfileName returns the built-in profile that drives e, or "" if none does. The subcommands of an
+// agent CLI are ordinary programs.
 func ProfileName(e config.Entry) string {
-	if e.ProviderType != config.ProviderAuto || len(e.Command) == 0 {
+	if e.ProviderType != config.ProviderAuto || len(e.Command) == 0 || (len(e.Subcommands) > 0 && e.Profile == "") {
 		return ""
 	}
 	name := e.Profile

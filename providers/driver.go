@@ -34,6 +34,10 @@ type driver struct {
 	// escape keeps the CLI from acting on part of a prompt.
 	escape func(text string, folders []string, host Host) string
 
+	// direct carries out the turn without a process, and writes what it hears to the recording. It
+	// returns an error only for what that does not tell.
+	direct func(context.Context, *Recording) error
+
 	// newDecoder reads the CLI's events. It is nil for a CLI that prints plain text.
 	newDecoder func(*transcript.Transcript) transcript.Decoder
 	// filter takes the answer from plain text that also holds the CLI's own notices.

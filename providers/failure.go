@@ -3,6 +3,7 @@ package providers
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/http"
 	"regexp"
 	"slices"
@@ -50,6 +51,9 @@ func (p *profile) causeOf(f transcript.Fault) agent.Cause {
 	if match := statusInText().FindStringSubmatch(text); match != nil && f.Status == 0 {
 		f.Status, _ = strconv.Atoi(match[1])
 	}
+	if p.adviceFor(f) != "" {
+		return agent.CauseSignIn
+	}
 	const overloaded = 529
 	switch f.Status {
 	case http.StatusUnauthorized:
@@ -68,6 +72,15 @@ func (p *profile) causeOf(f transcript.Fault) agent.Cause {
 		return agent.CauseUnreachable
 	}
 	return agent.CauseOther
+}
+
+func (p *profile) adviceFor(f transcript.Fault) string {
+	for _, phrase := range slices.Sorted(maps.Keys(p.Advice)) {
+		if strings.Contains(strings.ToLower(f.Message), phrase) {
+			return p.Advice[phrase]
+		}
+	}
+	return ""
 }
 
 // withoutError takes the CLI's own error off the end of the text, and fails the turn with it. Some
@@ -205,6 +218,9 @@ func (r *Recording) explain(what string, f transcript.Fault) error {
 	case len(r.rejected) > 0:
 		cause = agent.CauseUnreachable
 		next = fmt.Sprintf("The installed %s does not know %s, which it is run with: update it (%s).", p.name, strings.Join(r.rejected, ", "), p.profile.Install)
+	case p.profile.adviceFor(f) != "":
+		next = p.profile.adviceFor(f)
+	case cause == agent.CauseSignIn && p.entry.ProviderType == config.ProviderACP: // only the agent knows how
 	case cause == agent.CauseSignIn:
 		next = r.signInAdvice()
 	case cause == agent.CauseRateLimit:

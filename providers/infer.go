@@ -17,6 +17,9 @@ type Inference struct {
 	Model          string   `json:"model,omitempty"`
 	SystemPrompt   string   `json:"systemPrompt,omitempty"`
 	NonInteractive string   `json:"nonInteractive,omitempty"`
+
+	// joined holds the flags that the help shows with their value attached.
+	joined []string
 }
 
 const (
@@ -31,6 +34,11 @@ func Infer(help *helpparse.Help, hasPersona bool) (Inference, bool) {
 		Model:          valueFlagNamed(help, "model", "model-name"),
 		SystemPrompt:   valueFlagNamed(help, "append-system-prompt", "system-prompt", "system", "system-message"),
 		NonInteractive: nonInteractiveFlag(help),
+	}
+	for _, flag := range help.Flags {
+		if flag.Attached || flag.OptionalValue {
+			in.joined = append(in.joined, flag.Names...)
+		}
 	}
 	// Plenty of ordinary programs take a message or a query, so those words need more evidence.
 	likely := hasPersona || in.Model != "" || in.SystemPrompt != ""
@@ -75,7 +83,7 @@ func (in Inference) preferringStdin(help *helpparse.Help) Inference {
 	}
 	for _, flag := range help.Flags {
 		if slices.Contains(flag.Names, in.Prompt) {
-			about, required, dash = flag.Description, flag.Required, []string{in.Prompt + "=-"}
+			about, required, dash = flag.Description, flag.Required, in.spell(in.Prompt, "-")
 		}
 		if name := nameAmong(flag, "stdin", "prompt-stdin"); name != "" && !flag.TakesValue && promptWord().MatchString(flag.Description) {
 			return onStdin(name)
@@ -95,6 +103,14 @@ func (in Inference) preferringStdin(help *helpparse.Help) Inference {
 	return onStdin()
 }
 
+// spell writes a flag with its value as the help does, since some CLIs know only one of the two ways.
+func (in Inference) spell(flag, value string) []string {
+	if slices.Contains(in.joined, flag) {
+		return []string{flag + "=" + value}
+	}
+	return []string{flag, value}
+}
+
 // Args returns the inference as the args of a custom entry.
 func (in Inference) Args() []string {
 	var args []string
@@ -103,7 +119,7 @@ func (in Inference) Args() []string {
 	}
 	add := func(flag, placeholder string) {
 		if flag != "" {
-			args = append(args, flag+"="+placeholder)
+			args = append(args, in.spell(flag, placeholder)...)
 		}
 	}
 	add(in.Model, "{model}")

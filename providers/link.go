@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/acp"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/appserver"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
@@ -133,9 +134,11 @@ func (l *acpLink) take(ctx context.Context, r *Recording) error {
 	if len(images) > 0 && !l.TakesImages() {
 		return fmt.Errorf("%w: %w", ErrNotSent, t.provider.refuseImage(images[0]))
 	}
-	if err := l.Open(ctx, t.session); err != nil {
+	if err := l.open(ctx, r); err != nil {
 		return fmt.Errorf("%w: %w", ErrNotSent, err)
 	}
+	t = r.turn
+	images = t.images()
 	persona := ""
 	if t.session == "" {
 		persona = t.provider.personaAhead()
@@ -152,6 +155,20 @@ func (l *acpLink) take(ctx context.Context, r *Recording) error {
 		afterPrompt(detailCtx, l, r.Transcript, requests)
 	}
 	return err
+}
+
+// open opens the turn's session. If the agent has lost that and the history is at hand, it opens a new
+// one, and makes the turn replay the history.
+func (l *acpLink) open(ctx context.Context, r *Recording) error {
+	if t := r.turn; t.session != "" && len(t.req.History) > 0 {
+		if l.TryOpen(ctx, t.session) {
+			return nil
+		}
+		replaying := *t
+		replaying.session = ""
+		r.Update(func() { r.turn, r.Usage.Earlier = &replaying, agent.Usage{} })
+	}
+	return l.Open(ctx, r.turn.session)
 }
 
 // StartupFiles returns the files and folders that the CLI reads once, so that a long-lived process

@@ -2,86 +2,159 @@ package providers
 
 import (
 	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/ollama"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/transcript"
 )
 
 func ollamaDriver() driver {
-	return driver{check: checkToolless, escape: escapeImagePaths, filter: filterOllama}
+	return driver{check: checkOllama, direct: askOllama, newDecoder: newOllamaDecoder}
 }
 
-// filterOllama catches the sign-in notice, which comes on stdout with exit code 0.
-func filterOllama(t *transcript.Transcript, stdout string) string {
-	if strings.HasPrefix(stdout, "You need to be signed in to Ollama") {
-		t.Fail(transcript.Fault{Status: http.StatusUnauthorized, Message: stdout})
+func checkOllama(p *Provider, g *grant) error {
+	if p.launchedByWrapper {
+		return errors.New(`a wrapper, since its server is called directly; use the command "ollama", with OLLAMA_HOST in "env"`)
 	}
-	return stdout
+	return cmp.Or(takeOllamaFlags(&ollama.Request{}, g.options), checkToolless(p, g))
 }
 
-// imagePath matches what ollama takes for the path of a file to attach, wherever that file is.
-var imagePath = lazyRegexp(`(?:[a-zA-Z]:)?(?:\.?/|\\)[\S ]+?\.(?i:jpe?g|png|webp)\b`)
-
-// escapeImagePaths puts a backslash before the extension of each such path that may name a file.
-// One with backslashes may, whatever it looks like, since the CLI drops some of them.
-func escapeImagePaths(text string, folders []string, host Host) string {
-	return imagePath().ReplaceAllStringFunc(text, func(path string) string {
-		if !strings.Contains(path, `\`) && !host.exists(path) && !host.exists(folders[0]+"/"+path) {
-			return path
-		}
-		dot := strings.LastIndexByte(path, '.')
-		return path[:dot] + `\` + path[dot:]
-	})
-}
-
-// ListModels returns the arguments that make the CLI print its installed models, or nil if it has
-// no such notion. Where it has, [Turn.ChooseModel] must be called before a plan is made.
-func (p *Provider) ListModels() []string {
-	if p.profile.Models == nil {
-		return nil
-	}
-	return p.profile.Models.List
-}
-
-// ChooseModel settles the turn's model, given what [Provider.ListModels] printed. It never chooses
-// one that the CLI would have to download.
-func (t *Turn) ChooseModel(listing string) (err error) {
-	t.model, err = t.chooseModel(listing)
-	return err
-}
-
-func (t *Turn) chooseModel(listing string) (string, error) {
-	p, wanted := t.provider, t.model
-	header, rows, _ := strings.Cut(strings.TrimSpace(listing), "\n")
-	if !strings.HasPrefix(header, "NAME") {
-		if wanted == "" {
-			return "", fmt.Errorf("%s did not list its models; set model", p.name)
-		}
-		return wanted, nil
-	}
-	var installed []string
-	for row := range strings.Lines(rows) {
-		if fields := strings.Fields(row); len(fields) > 0 {
-			installed = append(installed, fields[0])
+// takeOllamaFlags gives the flags of `ollama run` their meaning in a request.
+func takeOllamaFlags(r *ollama.Request, options []option) error {
+	for _, o := range options {
+		value := strings.Join(o.values(), " ")
+		switch o.name() {
+		case "--format":
+			r.Format = json.RawMessage(value)
+			if !strings.HasPrefix(value, "{") || !json.Valid(r.Format) {
+				r.Format = json.RawMessage(quote(value))
+			}
+		case "--keepalive":
+			r.KeepAlive = value
+		case "--think":
+			r.Think = json.RawMessage(cmp.Or(value, "true"))
+			if !slices.Contains([]string{"", "true", "false"}, value) {
+				r.Think = json.RawMessage(quote(value))
+			}
+		case "--nowordwrap", "--hidethinking", "--verbose", "--insecure": // these only concern a terminal, or a download
+		default:
+			return fmt.Errorf("%s; it takes only --format, --keepalive and --think", o[0])
 		}
 	}
-	isWanted := func(name string) bool {
-		return strings.EqualFold(name, wanted) || strings.EqualFold(name, wanted+":latest")
+	return nil
+}
+
+func askOllama(ctx context.Context, r *Recording) error {
+	host, _ := r.host.lookupEnv("OLLAMA_HOST")
+	key, _ := r.host.lookupEnv("OLLAMA_API_KEY")
+	client := ollama.Client{URL: ollama.URLOf(host), Key: key}
+	request, err := r.turn.ollamaRequest(ctx, client)
+	if err == nil {
+		err = client.Generate(ctx, request, r.Stdout())
 	}
-	get, choices := p.profile.Models.Get, cmp.Or(strings.Join(installed, ", "), "none")
+	if _, isOurs := errors.AsType[*agent.Failure](err); isOurs || err == nil || ctx.Err() != nil {
+		return err
+	}
+	fault := transcript.Fault{Message: err.Error()}
+	if refusal, ok := errors.AsType[*ollama.Error](err); ok {
+		fault.Status = refusal.Status
+	}
+	r.Update(func() { r.Fail(fault) })
+	return nil
+}
+
+func (t *Turn) ollamaRequest(ctx context.Context, client ollama.Client) (r ollama.Request, err error) {
+	p := t.provider
+	var model ollama.Model
+	if r.Model, model, err = chooseOllamaModel(ctx, client, t.model); err != nil {
+		return r, err
+	}
+	r.System, r.Prompt = p.entry.SystemPrompt, t.compose("")
+	if r.System != "" && !p.entry.ReplacePrompt {
+		r.System = strings.TrimSpace(model.System + "\n\n" + r.System)
+	}
+	const imageSize = 4000 // what an image is counted as, in bytes of text
+	for _, image := range t.images() {
+		if model.Lacks("vision") {
+			return r, &agent.Failure{Message: p.refuseImage(image).Error()}
+		}
+		r.Images = append(r.Images, image.Data)
+	}
+	r.Options.Context = model.ContextFor(len(cmp.Or(r.System, model.System)) + len(r.Prompt) + imageSize*len(r.Images))
+	err = takeOllamaFlags(&r, t.grant.options)
+	if t.req.Schema != nil {
+		r.Format = t.req.Schema
+	}
+	return r, err
+}
+
+// chooseOllamaModel returns the wanted model or else the only one that can answer. It never pulls one.
+func chooseOllamaModel(ctx context.Context, client ollama.Client, wanted string) (string, ollama.Model, error) {
+	var model ollama.Model
+	fail := func(cause agent.Cause, format string, args ...any) (string, ollama.Model, error) {
+		return "", model, &agent.Failure{Cause: cause, Message: fmt.Sprintf(format, args...)}
+	}
+	if wanted != "" {
+		model, err := client.Show(ctx, wanted)
+		if model.Lacks("completion") {
+			return fail(agent.CauseOther, "ollama's model %s gives no answers in words; set another model", wanted)
+		}
+		if refusal, ok := errors.AsType[*ollama.Error](err); !ok || refusal.Status != http.StatusNotFound {
+			return wanted, model, err
+		}
+	}
+	installed, err := client.Installed(ctx)
+	if err != nil {
+		return "", model, err
+	}
+	var candidates []string
+	for _, name := range installed {
+		if shown, err := client.Show(ctx, name); err == nil && !shown.Lacks("completion") {
+			candidates, model = append(candidates, name), shown
+		}
+	}
+	choices := cmp.Or(strings.Join(candidates, ", "), "none")
 	switch {
-	case slices.ContainsFunc(installed, isWanted):
-		return wanted, nil
 	case wanted != "":
-		return "", &agent.Failure{Cause: agent.CauseUnreachable, Message: fmt.Sprintf("%s has no model %q (installed: %s); run `%s %s` to get it", p.name, wanted, choices, get, wanted)}
-	case len(installed) == 0:
-		return "", &agent.Failure{Cause: agent.CauseUnreachable, Message: fmt.Sprintf("%s has no model installed; get one with `%s NAME`", p.name, get)}
-	case len(installed) > 1:
-		return "", fmt.Errorf("%s has several models; set model to one of: %s", p.name, choices)
+		return fail(agent.CauseUnreachable, "ollama has no model %q (installed: %s); run `ollama pull %s` to get it", wanted, choices, wanted)
+	case len(candidates) == 0:
+		return fail(agent.CauseUnreachable, "ollama has no model installed that can answer; get one with `ollama pull NAME`")
+	case len(candidates) > 1:
+		return fail(agent.CauseOther, "ollama has several models; set model to one of: %s", choices)
 	}
-	return installed[0], nil
+	return candidates[0], model, nil
+}
+
+// newOllamaDecoder leaves out a model's reasoning, which comes in a field of its own.
+func newOllamaDecoder(t *transcript.Transcript) transcript.Decoder {
+	return func(line []byte) bool {
+		var piece struct {
+			Response, Error string
+			Done            bool
+			Reason          string `json:"done_reason"`
+			Input           int64  `json:"prompt_eval_count"`
+			Output          int64  `json:"eval_count"`
+		}
+		if !transcript.Parse(line, &piece) {
+			return false
+		}
+		t.SawEvent("")
+		t.Answer.FromModel = true
+		t.Answer.Add(piece.Response)
+		t.Usage.SetTokens(piece.Input, piece.Output)
+		t.Finished = piece.Done
+		if piece.Error != "" {
+			t.Fail(transcript.Fault{Message: piece.Error})
+		} else if piece.Done && piece.Reason != "stop" && piece.Reason != "" {
+			t.CutOff(piece.Reason)
+		}
+		return true
+	}
 }

@@ -46,6 +46,9 @@ func shown(plan Plan) string {
 func TestPlanDeliversPersonaAndKeepsPromptOutOfArguments(t *testing.T) {
 	const persona, prompt = "You are Quill", "--version {model} $HOME"
 	for _, name := range Known() {
+		if profiles()[name].driver.direct != nil {
+			continue
+		}
 		for _, replace := range []bool{false, true} {
 			p := bind(t, name, entry{SystemPrompt: persona, ReplacePrompt: replace, Model: "m1"}, Setting{})
 			plan := mustPlan(t, p, request{Prompt: prompt})
@@ -88,7 +91,6 @@ func TestPlanArguments(t *testing.T) {
 			want: []string{"[\"activate_skill\"]\ndecision = \"deny\""}},
 		{name: "qwen denies a skill", command: "qwen", entry: entry{Access: agent.Full, DisallowedTools: words("Skill")}, want: []string{"exit_plan_mode skill"}},
 		{name: "qwen edits without its shell", command: "qwen", entry: entry{Access: agent.Full, DisallowedTools: words("Bash")}, want: []string{"write_file(./**)"}},
-		{name: "ollama", command: "ollama run small", want: []string{"run --nowordwrap small "}},
 		{name: "aider reads", command: "aider", entry: entry{Access: agent.ReadOnly}, req: request{Prompt: "!ls"},
 			want: []string{"--chat-mode ask", "--dry-run", "--no-suggest-shell-commands", "--no-git", "prompt.md: !ls"}},
 		{name: "aider as the entry wishes", command: "aider --auto-commits", want: []string{"--auto-commits"}, not: "--no-auto-commits"},
@@ -129,7 +131,6 @@ func TestPlanEscapesOnlyWhatWouldAct(t *testing.T) {
 	for _, test := range []struct{ command, prompt, want string }{
 		{"claude", "/init @main.go", " /init @main.go"},
 		{"codex", "/init", "/init"},
-		{"ollama", "See /home/main.png, ./main.JPG, /my\\ a.png and /other.png", "See /home/main\\.png, ./main\\.JPG, /my\\ a\\.png and /other.png"},
 		{"gemini", "See @main.go, @src/main.go:12. @Override a@b.c @../main.go \\@main.go", "See \\@main.go, \\@src/main.go:12. @Override a@b.c \\@../main.go \\@main.go"},
 	} {
 		if got := mustPlan(t, bind(t, test.command, entry{}, Setting{}), request{Prompt: test.prompt}).Stdin; got != test.want {

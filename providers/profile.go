@@ -23,6 +23,8 @@ var profileFiles embed.FS
 type profile struct {
 	// Install, SignIn and Unreachable are the next steps that messages offer.
 	Install, SignIn, Unreachable string
+	// Advice maps a lower-case phrase of an error to the next step, for a refusal of the account itself.
+	Advice map[string]string
 	// ExecutableEnv names a variable that says where the program is.
 	ExecutableEnv string
 	DefaultAccess agent.Access
@@ -82,11 +84,8 @@ type profile struct {
 	Model []string
 	// ModelAliases reports that the CLI knows opus, sonnet and haiku.
 	ModelAliases bool
-	// Models is set for a CLI that would download a model that it lacks.
-	Models *struct {
-		List []string
-		Get  string
-	}
+	// ModelFirst reports that the CLI takes the model as its first positional, and not by a flag.
+	ModelFirst bool
 	// MaxTurns and Effort are the flags for those keys of an agent file. Efforts lists the values
 	// that Effort takes; without it, it takes any.
 	MaxTurns, Effort, Efforts []string

@@ -144,7 +144,7 @@ func (p *Provider) takeArgs() {
 	if sub := p.profile.Subcommand; len(sub) > 0 && len(args) > 0 && args[0] == sub[0] {
 		args = args[1:]
 	}
-	if p.profile.Models != nil && len(args) > 0 && !isFlag(args[0]) {
+	if p.profile.ModelFirst && len(args) > 0 && !isFlag(args[0]) {
 		p.model, args = cmp.Or(p.model, args[0]), args[1:]
 	}
 	for _, o := range parseOptions(args) {
@@ -242,5 +242,5 @@ func (p *Provider) Model() string { return p.model }
 
 // TakesModel reports whether a Request may choose the model.
 func (p *Provider) TakesModel() bool {
-	return p.profile.Model != nil || p.profile.Models != nil || p.uses("{model}")
+	return p.profile.Model != nil || p.profile.ModelFirst || p.uses("{model}")
 }

@@ -189,28 +189,6 @@ func TestAProfileWithAnUnknownValueIsRefused(t *testing.T) {
 	}
 }
 
-func TestChooseModel(t *testing.T) {
-	const header = "NAME    ID    SIZE\n"
-	for _, test := range []struct{ command, asked, listing, want string }{
-		{"ollama", "", header + "only:7b  1a  4 GB\n", "only:7b"},
-		{"ollama run small", "", header + "small:latest 1a\nbig:9b 2b\n", "small"},
-		{"ollama", "", header + "small:latest 1a\nbig:9b 2b\n", "set model to one of: small:latest, big:9b"},
-		{"ollama", "big", header + "big:9b 2b\n", "run `ollama pull big`"},
-		{"ollama", "", header, "no model installed"},
-		{"ollama", "--help", header, "not the name of a model"},
-	} {
-		turn, err := bind(t, test.command, entry{}, Setting{}).NewTurn(request{Model: test.asked})
-		if err == nil {
-			err = turn.ChooseModel(test.listing)
-		}
-		if err != nil {
-			contains(t, err.Error(), test.want)
-		} else if turn.model != test.want {
-			t.Errorf("chose %q, want %q", turn.model, test.want)
-		}
-	}
-}
-
 func TestWhatStaysWarm(t *testing.T) {
 	off := false
 	for _, test := range []struct {

@@ -1,6 +1,8 @@
 package providers
 
 import (
+	"cmp"
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -38,6 +40,17 @@ func (t *Turn) Record(host Host, emit func(agent.Event), stop func()) *Recording
 		Earlier:    t.earlier,
 	})
 	return r
+}
+
+// Direct reports whether the turn needs no process, and is carried out by [Turn.Call].
+func (t *Turn) Direct() bool { return t.provider.profile.driver.direct != nil }
+
+// Call carries out a direct turn, on the terms of [agent.Asker].
+func (t *Turn) Call(ctx context.Context, host Host, emit func(agent.Event)) (agent.Result, error) {
+	r := t.Record(host, emit, nil)
+	refusal := t.provider.profile.driver.direct(ctx, r)
+	result, err := r.Result(nil)
+	return result, cmp.Or(refusal, err)
 }
 
 // pass emits an event of the transcript, which is locked.

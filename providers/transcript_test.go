@@ -94,7 +94,6 @@ func samples() []sample {
 {"type":"step_finish","part":{"tokens":{"input":1,"output":1}}}
 `, "Whole", outcome{Answer: "Whole", Session: "s4?spent=3,2,0", Usage: used(3, 2, 0)}},
 		{"qwen", "plain \x1b[1mtext\x1b[0m\n{\"not\": \"an event\"}\n", "plain text\n{\"not\": \"an event\"}\n", outcome{Answer: "plain text\n{\"not\": \"an event\"}"}},
-		{"ollama", "日本語 abc\x1b[3D\x1b[K\nabcdef\n\n", "日本語 abc\nabcdef\n\n", outcome{Answer: "日本語 \nabcdef"}},
 		{"aider", "Aider v1\nModel: m with whole edit format\nGit repo: none\n\nlitellm.RateLimitError: wait\nRetrying in 0.2 seconds...\nDone.\n\nTokens: 2.5k sent, 12 received. Cost: $0.25 message, $0.25 session.\nApplied edit to a.go\n",
 			"", outcome{Answer: "Done.\n\nApplied edit to a.go", Usage: used(2500, 12, 0.25), MayHaveWritten: true}},
 	}
@@ -125,6 +124,8 @@ func TestFailures(t *testing.T) {
 		cause                     agent.Cause
 		want                      string
 	}{
+		{name: "a personal account", cli: "gemini", exit: 1, cause: agent.CauseSignIn, want: "an API key still works",
+			stderr: "Error authenticating: IneligibleTierError: This client is no longer supported for Gemini Code Assist for individuals."},
 		{name: "an error event and exit 0", cli: "claude", stdout: `{"type":"result","subtype":"success","is_error":true,"result":"it broke"}`, want: "claude failed: it broke"},
 		{name: "silence", cli: "gemini", want: "gave no answer"},
 		{name: "a complaint on stdout", cli: "qwen", stdout: "bad config", stderr: "at line 429", exit: 1, want: "exited with code 1: bad config\nat line 429"},
@@ -136,8 +137,6 @@ func TestFailures(t *testing.T) {
 		{name: "a cause in the exit code", cli: "gemini", stderr: "no", exit: 41, cause: agent.CauseSignIn, want: "GEMINI_API_KEY"},
 		{name: "an unknown session", cli: "opencode", stderr: "\x1b[91mError: \x1b[0mSession not found", exit: 1, cause: agent.CauseUnknownSession, want: "Error: Session not found"},
 		{name: "a failed turn", cli: "codex", stdout: `{"type":"turn.failed","error":{"message":"last status: 429"}}`, exit: 1, cause: agent.CauseRateLimit, want: "429"},
-		{name: "a notice with exit 0", cli: "ollama", stdout: "You need to be signed in to Ollama to run this.\n", cause: agent.CauseSignIn, want: "ollama signin"},
-		{name: "no server", cli: "ollama", stderr: "Error: could not connect", exit: 1, cause: agent.CauseUnreachable, want: "ollama serve"},
 		{name: "an API error with exit 0", cli: "aider", stdout: "Aider v1\nlitellm.AuthenticationError: bad\nkey\n", cause: agent.CauseSignIn, want: "bad key"},
 	} {
 		t.Run(test.name, func(t *testing.T) {

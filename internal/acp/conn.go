@@ -4,12 +4,15 @@ package acp
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
+	"slices"
 	"sync/atomic"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -33,10 +36,11 @@ type Options struct {
 type Conn struct {
 	opts Options
 	// current is the transcript that hears what the process prints.
-	current *atomic.Pointer[transcript.Transcript]
-	rpc     *sdk.Connection
-	stdin   watchedWriter
-	agent   sdk.AgentCapabilities
+	current     *atomic.Pointer[transcript.Transcript]
+	rpc         *sdk.Connection
+	stdin       watchedWriter
+	agent       sdk.AgentCapabilities
+	authMethods []authMethod
 
 	// fresh is an unused session, and used is the session of the last turn.
 	fresh, used sdk.SessionId
@@ -49,7 +53,7 @@ type listener struct {
 	session sdk.SessionId
 	update  func(Update)
 	// permit is nil if nothing may be done.
-	permit func(Update) bool
+	permit func(u Update, canAllowOnce bool) bool
 }
 
 // watchedWriter remembers that a write failed.
@@ -124,8 +128,9 @@ func (c *Conn) serve(_ context.Context, method string, params json.RawMessage) (
 	// The answer is never "always", which would outlast the turn, and which some agents save.
 	answer := sdk.PermissionOptionKindRejectOnce
 	if l := c.listener.Load(); l != nil && l.permit != nil {
+		canAllowOnce := slices.ContainsFunc(request.Options, func(o sdk.PermissionOption) bool { return o.Kind == sdk.PermissionOptionKindAllowOnce })
 		c.current.Load().Update(func() {
-			if l.permit(request.ToolCall) {
+			if l.permit(request.ToolCall, canAllowOnce) {
 				answer = sdk.PermissionOptionKindAllowOnce
 			}
 		})
@@ -141,12 +146,16 @@ func (c *Conn) serve(_ context.Context, method string, params json.RawMessage) (
 
 // call makes a request. An error that the agent answers with goes into the current transcript.
 func call[Reply any](ctx context.Context, c *Conn, method string, params any) (Reply, error) {
-	reply, err := sdk.SendRequest[Reply](c.rpc, ctx, method, params)
+	reply, err := authenticated[Reply](ctx, c, method, params)
 	if refusal := c.refusal(ctx, err); refusal != nil {
-		t := c.current.Load()
-		t.Update(func() { t.Fail(faultOf(refusal)) })
+		c.fail(c.faultOf(refusal))
 	}
 	return reply, err
+}
+
+func (c *Conn) fail(f transcript.Fault) {
+	t := c.current.Load()
+	t.Update(func() { t.Fail(f) })
 }
 
 // refusal returns err if the agent answered with it. The SDK gives the same type to its own errors.
@@ -163,15 +172,19 @@ func (c *Conn) refusal(ctx context.Context, err error) *sdk.RequestError {
 	return refusal
 }
 
-func faultOf(e *sdk.RequestError) transcript.Fault {
+// authRequired is the code of the error by which an agent asks for a sign-in.
+const authRequired = -32000
+
+func (c *Conn) faultOf(e *sdk.RequestError) transcript.Fault {
 	f := transcript.Fault{Message: e.Message}
 	if e.Data != nil {
 		data, _ := json.Marshal(e.Data) // it was parsed from JSON
 		f.Message += " " + string(data)
 	}
 	switch {
-	case e.Code == sdk.NewAuthRequired(nil).Code:
+	case e.Code == authRequired:
 		f.Status = http.StatusUnauthorized
+		f.Message += c.waysToSignIn()
 	case e.Code > 0:
 		f.Status = e.Code // gemini passes the model API's status on
 	}
@@ -180,8 +193,27 @@ func faultOf(e *sdk.RequestError) transcript.Fault {
 
 // Greet opens the protocol.
 func (c *Conn) Greet(ctx context.Context) error {
-	reply, err := call[sdk.InitializeResponse](ctx, c, sdk.AgentMethodInitialize, sdk.InitializeRequest{ProtocolVersion: sdk.ProtocolVersionNumber})
-	c.agent = reply.AgentCapabilities
+	type greeting struct {
+		ProtocolVersion   int
+		AgentCapabilities sdk.AgentCapabilities
+		AuthMethods       []authMethod
+	}
+	reply, err := call[greeting](ctx, c, sdk.AgentMethodInitialize, sdk.InitializeRequest{ProtocolVersion: sdk.ProtocolVersionNumber})
+	if err != nil {
+		return err
+	}
+	c.agent, c.authMethods = reply.AgentCapabilities, reply.AuthMethods
+	if reply.ProtocolVersion != sdk.ProtocolVersionNumber {
+		err = fmt.Errorf("it speaks version %d of the protocol, and this server version %d; update the older of the two", reply.ProtocolVersion, sdk.ProtocolVersionNumber)
+	}
+	for name, s := range c.opts.Servers {
+		if can := c.agent.McpCapabilities; (s.Type == "http" && !can.Http) || (s.Type == "sse" && !can.Sse) {
+			err = cmp.Or(err, fmt.Errorf("it takes no %s MCP server; remove %q from mcpConfig, or give that a command", s.Type, name))
+		}
+	}
+	if err != nil {
+		c.fail(transcript.Fault{Message: err.Error()})
+	}
 	return err
 }
 

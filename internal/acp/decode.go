@@ -28,6 +28,14 @@ type Update struct {
 
 // Text returns the text of the update's content.
 func (u Update) Text() string {
+	var block struct {
+		URI      string
+		Resource struct{ URI, Text string }
+	}
+	transcript.Parse(u.Content, &block)
+	if link := cmp.Or(block.Resource.URI, block.URI); link != "" {
+		return "\n" + strings.TrimSpace(link+"\n"+block.Resource.Text) + "\n"
+	}
 	var text transcript.Message
 	transcript.Parse(u.Content, &text)
 	return string(text)
@@ -82,13 +90,16 @@ func (d *decoder) note(u Update) Action {
 	return action
 }
 
-func (d *decoder) permit(u Update) bool {
+func (d *decoder) permit(u Update, canAllowOnce bool) bool {
 	action := d.note(u)
 	action.Incomplete = action.Incomplete || d.overflowed
-	if d.allows(action) {
+	reason := ""
+	if allowed := d.allows(action); allowed && canAllowOnce {
 		return true
+	} else if allowed {
+		reason = "the agent would take only a lasting approval, which is never given"
 	}
-	d.t.Tools.End(u.ToolCallID, agent.ToolDenied, "")
+	d.t.Tools.End(u.ToolCallID, agent.ToolDenied, reason)
 	return false
 }
 

@@ -1,12 +1,14 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -42,6 +44,17 @@ func (c *Conn) Open(ctx context.Context, id string) error {
 	return err
 }
 
+// TryOpen is like Open for a session that the agent may have lost. It reports false if it has, and
+// the turn can then go on in another.
+func (c *Conn) TryOpen(ctx context.Context, id string) bool {
+	c.used = sdk.SessionId(id)
+	if !c.agent.LoadSession {
+		return false
+	}
+	_, err := authenticated[json.RawMessage](ctx, c, sdk.AgentMethodSessionLoad, c.loadRequest())
+	return err == nil
+}
+
 // TakesImages reports whether a prompt may hold images.
 func (c *Conn) TakesImages() bool { return c.agent.PromptCapabilities.Image }
 
@@ -50,6 +63,9 @@ func LooksLikeCommand(text string) bool {
 	text = strings.TrimLeftFunc(text, func(c rune) bool { return unicode.IsSpace(c) || c == '\ufeff' })
 	return strings.HasPrefix(text, "/") || strings.HasPrefix(text, "$")
 }
+
+// cancelGrace is how long an agent gets to end a turn that has been cancelled.
+const cancelGrace = 400 * time.Millisecond
 
 // Prompt takes a turn in the open session, and records it in the current transcript. permit decides
 // the agent's requests for permission. It returns how many model requests the agent reported.
@@ -73,14 +89,22 @@ func (c *Conn) Prompt(ctx context.Context, text string, images []agent.File, per
 	d := &decoder{t: t, allows: permit, actions: map[string]Action{}}
 	c.listener.Store(&listener{session: c.used, update: d.update, permit: d.permit})
 	defer c.listener.Store(nil)
-	reply, err := call[sdk.PromptResponse](ctx, c, sdk.AgentMethodSessionPrompt, sdk.PromptRequest{SessionId: c.used, Prompt: blocks})
+	// A turn is cancelled by a notification, after which the agent still answers the request.
+	request := sdk.PromptRequest{SessionId: c.used, Prompt: blocks}
+	waiting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() {
+		time.AfterFunc(cancelGrace, giveUp)
+		_ = c.rpc.SendNotification(waiting, sdk.AgentMethodSessionCancel, sdk.CancelNotification{SessionId: request.SessionId})
+	})()
+	reply, err := call[sdk.PromptResponse](waiting, c, sdk.AgentMethodSessionPrompt, request)
 	t.Update(func() {
 		requests = d.requests
 		if err == nil {
 			d.finish(reply)
 		}
 	})
-	return requests, err
+	return requests, cmp.Or(err, context.Cause(ctx))
 }
 
 // Replay has the agent go through the open session again, and passes each update to hear, with the

@@ -78,3 +78,79 @@ func TestAnACPCallIsJudgedByAllThatItSaid(t *testing.T) {
 	}
 	harness.Contains(t, s.Ask("reader", "Go").Text, "resourceDirs")
 }
+
+// specAgent makes "helper" an ACP agent that logs each line that it reads, and answers it by the first
+// of the cases that matches. In those, reply, refuse and update write a message. It returns the log.
+func specAgent(p *harness.Project, keys, cases string) func() string {
+	script := p.WriteFile(p.Home+"/agent.sh", `
+reply() { echo '{"jsonrpc":"2.0","id":'$id',"result":'"$1"'}'; }
+refuse() { echo '{"jsonrpc":"2.0","id":'$id',"error":{"code":'$1',"message":"'"$2"'"}}'; }
+update() { echo '{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"agent_message_chunk",'"$1"'}}}'; }
+while read -r line; do
+	printf '%s\n' "$line" >>"$HOME/log"
+	case $line in *'"id":'*) id=${line#*'"id":'}; id=${id%%,*} ;; esac
+	case $line in
+	`+cases+`
+	*'"initialize"'*) reply '{"protocolVersion":1,"agentCapabilities":{"loadSession":true}}' ;;
+	*'"session/new"'*) reply '{"sessionId":"s"}' ;;
+	*'"session/prompt"'*) update '"content":{"type":"text","text":"Hello."}'; reply '{"stopReason":"end_turn"}' ;;
+	esac
+done`)
+	p.WriteFile(p.Home+"/log", "")
+	tools(p, fmt.Sprintf(`{"alias": "helper", "providerType": "acp", "command": ["sh", %q]%s}`, script, keys))
+	return func() string { return p.ReadFile(p.Home + "/log") }
+}
+
+func TestACPSignsInWithoutABrowser(t *testing.T) {
+	const greeting = `*'"initialize"'*) reply '{"protocolVersion":1,"authMethods":[{"id":"oauth","name":"Log in","description":"Opens a page"}%s]}' ;;
+		*'"authenticate"'*) signed=yes; reply '{}' ;;
+		*'"session/new"'*) if [ "$signed" ]; then reply '{"sessionId":"s"}'; else refuse -32000 'Run acme login first'; fi ;;`
+	p := newProject(t)
+	log := specAgent(p, "", fmt.Sprintf(greeting, ""))
+	p.Serve().Call("helper", args{"prompt": "Hi"}).Fails(t, "Run acme login first", "Opens a page")
+	lacks(t, log(), "authenticate")
+
+	log = specAgent(p, "", fmt.Sprintf(greeting, `,{"id":"api-key","name":"Sign in with an API key"}`))
+	p.Serve().Ask("helper", "Hi")
+	harness.Contains(t, log(), `"methodId":"api-key"`)
+}
+
+func TestACPReplaysASessionThatTheAgentHasLost(t *testing.T) {
+	p := newProject(t)
+	log := specAgent(p, `, "systemPrompt": "Be brief."`, `*'"session/load"'*) refuse -32002 'Resource not found' ;;`)
+	s := p.Serve()
+	s.Call("helper", args{"prompt": "Second.", "sessionId": s.Ask("helper", "First.").SessionID}).OK(t)
+	_, afterLoad, _ := strings.Cut(log(), "session/load")
+	harness.Contains(t, afterLoad, "Be brief.", "First.", "Hello.", "Second.")
+}
+
+func TestACPKeepsAllThatAnAgentSays(t *testing.T) {
+	p := newProject(t)
+	specAgent(p, `, "access": "full"`, `*'"session/prompt"'*)
+		echo '{"jsonrpc":"2.0","id":"q","method":"session/request_permission","params":{"sessionId":"s","toolCall":{"toolCallId":"c","kind":"execute"},"options":[{"optionId":"y","kind":"allow_always"}]}}'
+		read -r answer
+		update '"messageId":"1","content":{"type":"text","text":"One."}'
+		update '"messageId":"2","content":{"type":"text","text":"Two."}'
+		update '"messageId":"2","content":{"type":"resource","resource":{"uri":"file:///a.go","text":"package a"}}'
+		reply '{"stopReason":"refusal"}' ;;`)
+	result := p.Serve().Call("helper", args{"prompt": "Hi"}).Fails(t, "refusal")
+	equal(t, "answer", result.Answer, "One.\n\nTwo.\nfile:///a.go\npackage a")
+	equal(t, "denials", len(result.Denied), 1)
+}
+
+func TestACPKeepsToWhatAnAgentCanDo(t *testing.T) {
+	p := newProject(t)
+	log := specAgent(p, `, "mcpConfig": {"docs": {"type": "http", "url": "http://127.0.0.1:1/mcp"}}`, "")
+	p.Serve().Call("helper", args{"prompt": "Hi"}).Fails(t, "no http MCP server", `"docs"`)
+	lacks(t, log(), "session/new")
+
+	specAgent(p, "", `*'"initialize"'*) reply '{"protocolVersion":7}' ;;`)
+	p.Serve().Call("helper", args{"prompt": "Hi"}).Fails(t, "version 7")
+
+	log = specAgent(p, "", `*'"session/prompt"'*) ;; *'"session/cancel"'*) reply '{"stopReason":"cancelled"}' ;;`)
+	s := p.Serve()
+	held := s.Call("helper", args{"prompt": "Hi", "background": true})
+	harness.Eventually(t, "the prompt arrives", func() bool { return strings.Contains(log(), "session/prompt") })
+	equal(t, "status", s.Call("job", act("cancel", held.RunID)).Status, "cancelled")
+	harness.Contains(t, log(), "session/cancel")
+}

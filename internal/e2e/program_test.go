@@ -244,7 +244,7 @@ func TestAnUnknownAgentCLIIsInferred(t *testing.T) {
 	s := p.Serve()
 
 	s.Call("ask-acme", args{"prompt": "--version", "model": "big"}).OK(t)
-	equal(t, "arguments", acme.Last().Args, []string{"--headless", "--model=big", "--system-prompt=Be brief.", "--prompt=--version"})
+	equal(t, "arguments", acme.Last().Args, []string{"--headless", "--model", "big", "--system-prompt", "Be brief.", "--prompt", " --version"})
 	s.Ask("ask-greet", "Hello")
 	harness.Contains(t, greet.Last().Stdin, "Be kind.", "Hello")
 	s.Call("raw", args{"yes": true}).OK(t)

@@ -114,6 +114,8 @@ func lacks(t *testing.T, text string, phrases ...string) {
 	}
 }
 
+func act(action, id string) args { return args{"action": action, "runId": id} }
+
 func hasTool(c *harness.Client, name string) bool { return slices.Contains(c.ToolNames(), name) }
 
 func golden(t *testing.T, name, got string) {

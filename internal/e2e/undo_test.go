@@ -39,8 +39,6 @@ func (c checkout) changes() (listed []listedChange) {
 	return listed
 }
 
-func act(action, id string) args { return args{"action": action, "runId": id} }
-
 func TestAnEditIsNamedAndCanBeUndone(t *testing.T) {
 	for name, prepare := range map[string]string{"in a repository": "", "without one": "rm -rf .git"} {
 		t.Run(name, func(t *testing.T) {

@@ -48,8 +48,8 @@ func (l *Launcher) Cold(ctx context.Context, c Call, emit func(agent.Event)) (ag
 	if c.Turn.Route().NeedsLink {
 		return l.linkOnce(ctx, c, emit)
 	}
-	if err := l.settleModel(ctx, c); err != nil {
-		return agent.Result{}, err
+	if c.Turn.Direct() {
+		return c.Turn.Call(ctx, l.host(c), emit)
 	}
 	host := l.host(c)
 	plan, err := c.Turn.Plan(host)
@@ -96,22 +96,6 @@ func (l *Launcher) run(ctx context.Context, c Call, command proc.Command, record
 		return result, err
 	}
 	return agent.Result{}, notStarted(c, err)
-}
-
-// settleModel asks a CLI that would download a missing model which ones it has.
-func (l *Launcher) settleModel(ctx context.Context, c Call) error {
-	args := c.Turn.Provider().ListModels()
-	if args == nil {
-		return nil
-	}
-	recording := c.Turn.Record(l.host(c), nil, nil)
-	command := l.command(c, providers.Plan{Args: args})
-	command.Stdout, command.Stderr = recording.Stdout(), recording.Stderr()
-	listing, err := l.run(ctx, c, command, recording)
-	if listing.ExitCode == nil || *listing.ExitCode != 0 {
-		return err
-	}
-	return c.Turn.ChooseModel(listing.Text)
 }
 
 func (l *Launcher) command(c Call, plan providers.Plan) proc.Command {

@@ -123,7 +123,7 @@ func TestColdExplainsAProgramThatIsNoACPAgent(t *testing.T) {
 
 func TestPreviewStartsNothing(t *testing.T) {
 	f := setUp(t, "gemini", config.Entry{SystemPrompt: "You are Quill"}, fakecli.Behaviour{})
-	preview, err := f.Preview(t.Context(), f.call())
+	preview, err := f.Preview(f.call())
 	if err != nil || preview.Stdin != "hello" || preview.Files[preview.Env["GEMINI_SYSTEM_MD"]] != "You are Quill" || !slices.Contains(preview.Argv, "--policy") {
 		t.Errorf("%+v, %v", preview, err)
 	}

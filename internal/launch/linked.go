@@ -122,7 +122,7 @@ func (l *Launcher) open(ctx context.Context, c Call) (*linked, error) {
 		}
 		return nil, &agent.Failure{
 			Cause:   cmp.Or(agent.CauseOf(failure), agent.CauseUnreachable),
-			Message: fmt.Sprintf("%s did not answer the protocol's greeting; check its command and args.\n%v", c.Turn.Provider().Name(), failure),
+			Message: fmt.Sprintf("%s did not answer the protocol's greeting as it must; check its command and args.\n%v", c.Turn.Provider().Name(), failure),
 		}
 	}
 	return r, nil

@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"unicode/utf8"
@@ -18,9 +17,9 @@ type Preview struct {
 }
 
 // Preview returns what Cold would run for c, without starting the agent or writing a file.
-func (l *Launcher) Preview(ctx context.Context, c Call) (Preview, error) {
-	if err := l.settleModel(ctx, c); err != nil {
-		return Preview{}, err
+func (l *Launcher) Preview(c Call) (Preview, error) {
+	if c.Turn.Direct() {
+		return Preview{}, fmt.Errorf("%s starts no program to show, since its server is called directly", c.Turn.Provider().Name())
 	}
 	host := l.host(c)
 	host.Redact = true

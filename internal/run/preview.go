@@ -31,7 +31,7 @@ func (r *Runner) Preview(ctx context.Context, a *registry.Agent, asked Request) 
 	show := agent.AskerFunc(func(ctx context.Context, req agent.Request, _ func(agent.Event)) (agent.Result, error) {
 		call, err := launchCall(a, req)
 		if err == nil {
-			preview, err = r.launcher.Preview(ctx, call)
+			preview, err = r.launcher.Preview(call)
 		}
 		return agent.Result{}, err
 	})

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 )
 
 // SetModels replaces the models that Ollama's API reports as installed, such as "small:latest".
@@ -44,7 +45,11 @@ func (s *Server) showModel(w http.ResponseWriter, r *http.Request) {
 		writeFailure(w, Ollama, http.StatusNotFound, "")
 		return
 	}
-	writeJSON(w, http.StatusOK, object{"capabilities": []string{"completion", "vision"}})
+	capabilities := []string{"completion", "vision"}
+	if strings.Contains(name, "embed") {
+		capabilities = []string{"embedding"}
+	}
+	writeJSON(w, http.StatusOK, object{"capabilities": capabilities, "model_info": object{"mock.context_length": 1 << 20}})
 }
 
 func (s *Server) pullModel(w http.ResponseWriter, r *http.Request) {
@@ -66,6 +71,7 @@ func namedModel(r *http.Request) string {
 
 func writeOllama(w http.ResponseWriter, req Request, reply Reply) {
 	w.Header().Set("Content-Type", "application/x-ndjson")
+	fmt.Fprintln(w, encode(object{"model": req.Model, "response": "", "thinking": "Let me think.", "done": false}))
 	for _, piece := range reply.pieces() {
 		fmt.Fprintln(w, encode(object{"model": req.Model, "response": piece, "done": false}))
 	}

@@ -35,11 +35,7 @@ func TestAnswerCarriesPersonaAndLargePrompt(t *testing.T) {
 		if !strings.Contains(request.Prompt, prompt) {
 			t.Errorf("the prompt of %d bytes did not arrive intact", len(prompt))
 		}
-		if r.name == "ollama" {
-			harness.Contains(t, request.Prompt[:200], answerPersona)
-		} else {
-			harness.Contains(t, request.System, answerPersona)
-		}
+		harness.Contains(t, request.System, answerPersona)
 		if files, _ := os.ReadDir(r.Root); len(files) != 1 {
 			t.Errorf("the project holds more than its config: %v", files)
 		}
@@ -110,14 +106,6 @@ func TestAnswerWithAttachments(t *testing.T) {
 
 			result := r.call("eyes", harness.Args{"prompt": "analyze this screenshot", "files": []string{"my shot (1).png", "notes.txt"}})
 
-			if c.name == "ollama" {
-				result.Fails(t, "my shot (1).png")
-				r.ask("eyes", "describe "+r.WriteFile(filepath.Join(r.Home, "private.png"), picture.String())).OK(t)
-				if r.mock.Last(t, "describe").Images > 0 {
-					t.Error("a path in the prompt attached a file")
-				}
-				return
-			}
 			result.OK(t)
 			request := r.mock.Last(t, "analyze this screenshot")
 			harness.Contains(t, request.Prompt, "the button is cut off")

@@ -45,7 +45,7 @@ func TestConversationGoesOnAfterRestart(t *testing.T) {
 			t.Error("another conversation reached this one")
 		}
 		if r.name == "ollama" {
-			return // it reports no usage, and its mock obeys the replayed directive
+			return // its mock obeys the replayed directive
 		}
 		if third.Answer != mockmodel.DefaultAnswer {
 			t.Errorf("answer = %q", third.Answer)
