@@ -5,8 +5,10 @@ import (
 	"bytes"
 	"encoding/gob"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"time"
 )
@@ -21,6 +23,27 @@ const (
 type index struct {
 	Checkpoint string
 	Files      map[string]stamp
+	// names holds the keys of Files, sorted.
+	names []string
+}
+
+// storedIndex is an index in the form that is quick to write and read.
+type storedIndex struct {
+	Checkpoint string
+	Names      []string
+	Stamps     []stamp
+}
+
+// updated returns the index of a later checkpoint.
+func (ix index) updated(checkpoint string, files map[string]stamp) index {
+	isGone := func(name string) bool {
+		_, exists := files[name]
+		return !exists
+	}
+	if len(files) != len(ix.names) || slices.ContainsFunc(ix.names, isGone) {
+		ix.names = slices.Sorted(maps.Keys(files))
+	}
+	return index{checkpoint, files, ix.names}
 }
 
 // stamp tells whether a file may have changed.
@@ -77,17 +100,25 @@ func (s Store) readIndex() index {
 	if last := lastIndex.Load(); err == nil && last != nil && stampOf(last.file) == stampOf(info) {
 		return last.index
 	}
-	var read index
-	if err != nil || gob.NewDecoder(bufio.NewReader(file)).Decode(&read) != nil {
+	var stored storedIndex
+	if err != nil || gob.NewDecoder(bufio.NewReader(file)).Decode(&stored) != nil || len(stored.Names) != len(stored.Stamps) {
 		return index{Checkpoint: Empty}
+	}
+	read := index{stored.Checkpoint, make(map[string]stamp, len(stored.Names)), stored.Names}
+	for i, name := range stored.Names {
+		read.Files[name] = stored.Stamps[i]
 	}
 	lastIndex.Store(&cachedIndex{info, read})
 	return read
 }
 
 func (s Store) writeIndex(ix index) error {
+	stored := storedIndex{ix.Checkpoint, ix.names, make([]stamp, len(ix.names))}
+	for i, name := range ix.names {
+		stored.Stamps[i] = ix.Files[name]
+	}
 	var encoded bytes.Buffer
-	if err := gob.NewEncoder(&encoded).Encode(ix); err != nil {
+	if err := gob.NewEncoder(&encoded).Encode(stored); err != nil {
 		return err
 	}
 	name := filepath.Join(s.dir, indexFile)

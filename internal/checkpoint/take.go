@@ -78,7 +78,7 @@ func (s Store) Take(ctx context.Context, root string, opts Options) (Taken, erro
 		}
 		taken, err := s.store(ctx, root, last, files, started, opts.Limited)
 		if err == nil && !maps.Equal(files, last.Files) {
-			err = s.writeIndex(index{taken.ID, files})
+			err = s.writeIndex(last.updated(taken.ID, files))
 		}
 		return taken, err
 	})
@@ -98,7 +98,7 @@ func (s Store) TakeFiles(ctx context.Context, root string, names []string, limit
 // holds each file as it was when it was copied. The store must have the checkpoint's objects.
 func (s Store) Inherit(root string, original Taken, copied map[string]fs.FileInfo) error {
 	files := map[string]stamp{}
-	look(paths.NewFolder(root), slices.Collect(maps.Keys(original.files)), files)
+	look(paths.NewFolder(root), slices.Sorted(maps.Keys(original.files)), files)
 	now := time.Now()
 	for name, was := range original.files {
 		file := files[name]
@@ -106,7 +106,7 @@ func (s Store) Inherit(root string, original Taken, copied map[string]fs.FileInf
 		file.Unsure = !wasCopied || was != stampOf(source) || file.recent(now)
 		files[name] = file
 	}
-	return s.writeIndex(index{original.ID, files})
+	return s.writeIndex(index{}.updated(original.ID, files))
 }
 
 var errChanging = errors.New("it kept changing while it was read")
@@ -132,7 +132,7 @@ func scan(root string, last index, opts Options) (map[string]stamp, error) {
 		folder.Hide(opts.Hidden)
 	}
 	known := make(map[string]stamp, len(last.Files))
-	look(folder, slices.Collect(maps.Keys(last.Files)), known)
+	look(folder, last.names, known)
 	listing.Wait()
 	if err != nil {
 		return nil, err
@@ -163,37 +163,57 @@ func scan(root string, last index, opts Options) (map[string]stamp, error) {
 	return files, nil
 }
 
-// look adds the stamps of those of the names that are files.
+// look adds the stamps of those of the names that are files. It is quickest if they are sorted.
 func look(folder paths.Folder, names []string, into map[string]stamp) {
-	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !isStorable(name) || !folder.HasDir(path.Dir(name)) })
-	stamps := make([]*stamp, len(names))
+	// A group is a run of names in one folder, which is opened once.
+	type group struct {
+		dir        string
+		start, end int
+	}
+	var groups []group
+	for i, name := range names {
+		dir, _ := path.Split(name)
+		if len(groups) == 0 || groups[len(groups)-1].dir != dir {
+			groups = append(groups, group{dir: dir, start: i})
+		}
+		groups[len(groups)-1].end = i + 1
+	}
+	groups = slices.DeleteFunc(groups, func(g group) bool { return !isStorable(g.dir) || !folder.HasDir(path.Clean(g.dir)) })
+
+	stamps, found := make([]stamp, len(names)), make([]bool, len(names))
 	var workers sync.WaitGroup
-	share := max(500, len(names)/runtime.GOMAXPROCS(0)+1)
-	for start := 0; start < len(names); start += share {
+	for share := range slices.Chunk(groups, len(groups)/runtime.GOMAXPROCS(0)+1) {
 		workers.Go(func() {
-			for i := start; i < min(start+share, len(names)); i++ {
-				if info, err := os.Lstat(folder.Path(names[i])); err == nil && paths.IsFileOrLink(info) {
-					stamps[i] = new(stampOf(info))
+			for _, g := range share {
+				dir, err := os.OpenRoot(folder.Path(g.dir))
+				for i := g.start; i < g.end && err == nil; i++ {
+					base := names[i][len(g.dir):]
+					if info, err := dir.Lstat(base); err == nil && paths.IsFileOrLink(info) && isStorable(base) && names[i] != modesFile {
+						stamps[i], found[i] = stampOf(info), true
+					}
+				}
+				if err == nil {
+					_ = dir.Close()
 				}
 			}
 		})
 	}
 	workers.Wait()
-	for i, found := range stamps {
-		if found != nil {
-			into[names[i]] = *found
+	for i, name := range names {
+		if found[i] {
+			into[name] = stamps[i]
 		}
 	}
 }
 
-// isStorable is false of a name that git refuses in a tree, or that a checkpoint uses itself.
+// isStorable is false of a name that git refuses in a tree.
 func isStorable(name string) bool {
 	for part := range strings.SplitSeq(name, "/") {
 		if strings.EqualFold(part, ".git") || part == ".." {
 			return false
 		}
 	}
-	return name != modesFile
+	return true
 }
 
 // dropOlder takes out the added files that were made before a moment, unless they were moved here

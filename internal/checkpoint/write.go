@@ -50,6 +50,7 @@ func (s Store) store(ctx context.Context, root string, last index, files map[str
 		was, known := last.Files[name]
 		switch {
 		case file.Size == asItWas:
+		case known && was == file:
 		case known && was.matches(file):
 			files[name] = was
 		default:
@@ -58,7 +59,7 @@ func (s Store) store(ctx context.Context, root string, last index, files map[str
 			changed = append(changed, name)
 		}
 	}
-	for name := range last.Files {
+	for _, name := range last.names {
 		if _, exists := files[name]; !exists {
 			deleted = append(deleted, name)
 		}

@@ -56,7 +56,7 @@ func (r *Runner) Ask(ctx context.Context, a *registry.Agent, req Request) (*job.
 	if err != nil {
 		return nil, err
 	}
-	return r.start(r.jobOf(a, checked, settings{aside: req.Aside, visiting: visiting, timeout: req.Timeout}))
+	return r.start(r.jobOf(a, checked, settings{aside: req.Aside, visiting: visiting, timeout: req.Timeout, asked: time.Now()}))
 }
 
 // checkRequest turns a caller's request into one that the agent can take.

@@ -25,8 +25,9 @@ type settings struct {
 	reviewing *agent.Request
 	// meter is that of the team or call that this one is part of.
 	meter *meter
-	// timeout bounds the whole call in place of each turn.
+	// timeout bounds the whole call, from when it was asked, in place of each turn.
 	timeout time.Duration
+	asked   time.Time
 }
 
 // A call is what the agent that was called shares with its fallbacks: they answer under its checks and
@@ -65,7 +66,7 @@ func (s settings) withDeadline(ctx context.Context) (context.Context, context.Ca
 	if s.timeout == 0 {
 		return ctx, func() {}
 	}
-	return context.WithTimeoutCause(ctx, s.timeout, fmt.Errorf("timed out after %s and was stopped; give it a smaller task, or more time", s.timeout))
+	return context.WithDeadlineCause(ctx, s.asked.Add(s.timeout), fmt.Errorf("timed out after %s and was stopped; give it a smaller task, or more time", s.timeout))
 }
 
 // asker completes a request for one agent, and passes it to that agent's chain.

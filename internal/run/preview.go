@@ -28,7 +28,7 @@ func (r *Runner) Preview(ctx context.Context, a *registry.Agent, asked Request) 
 		}
 	}
 	var preview launch.Preview
-	show := agent.AskerFunc(func(ctx context.Context, req agent.Request, _ func(agent.Event)) (agent.Result, error) {
+	show := agent.AskerFunc(func(_ context.Context, req agent.Request, _ func(agent.Event)) (agent.Result, error) {
 		call, err := launchCall(a, req)
 		if err == nil {
 			preview, err = r.launcher.Preview(call)

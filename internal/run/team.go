@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
@@ -49,7 +50,7 @@ func (r *Runner) AskTeam(ctx context.Context, asked Team) (*job.Job, error) {
 		return nil, err
 	}
 	name := cmp.Or(asked.Name, teamName)
-	shared := settings{visiting: visiting, timeout: asked.Timeout}
+	shared := settings{visiting: visiting, timeout: asked.Timeout, asked: time.Now()}
 	shared.meter = shared.meter.under(asked.Budget, name)
 	t := team{meter: shared.meter, workOf: r.workOf}
 	everyone, err := r.gather(ctx, &t, asked, shared)
