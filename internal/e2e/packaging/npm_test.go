@@ -41,11 +41,15 @@ func npmInstall(t *testing.T, p *harness.Project, tarballs ...string) {
 	p.Program = []string{filepath.Join(prefix, "node_modules", ".bin", "agent-factory-mcp")}
 }
 
-// doMainJob serves real CLIs, gives one a persona, and checks what its model is told.
+// doMainJob serves real CLIs, gives one a persona, and checks what its model is told. It then gets
+// a checked change from another, and applies it.
 func doMainJob(t *testing.T, p *harness.Project) {
 	t.Helper()
 	mock := mockmodel.Start(t)
 	p.Real(mock)
+	p.Git("init")
+	p.Config(`{"tools": [{"alias": "implement", "command": "claude", "access": "full", "isolation": "worktree", "apply": true,
+		"verify": {"run": [["sh", "-c", "test -s made.txt"]]}}]}`)
 	s := p.Serve("qwen", "gemini", "aider")
 	harness.Contains(t, strings.Join(s.ToolNames(), " "), "ask-qwen", "ask-gemini")
 
@@ -54,6 +58,10 @@ func doMainJob(t *testing.T, p *harness.Project) {
 
 	harness.Contains(t, result.Answer, "Looks fine.")
 	harness.Contains(t, mock.Last(t, "Look at this.").System, "You review Go code.")
+
+	change := s.Finish(s.Ask("implement", "Make it."+mockmodel.Call("Bash", harness.Args{"command": "echo made > made.txt"}))).OK(t)
+	s.Call("changes", harness.Args{"action": "apply", "runId": change.RunID}).OK(t)
+	harness.Contains(t, p.ReadFile("made.txt"), "made")
 	if code := s.Stop(); code != 0 {
 		t.Errorf("exit code %d when the client left", code)
 	}
