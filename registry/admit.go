@@ -69,9 +69,13 @@ func (r *Registry) question(req Request, entry config.Entry) Question {
 	switch confined := r.confinedBy(entry); {
 	case r.isAllowed(entry.Command):
 	case newBuilder(r, r.sources).itemOf(definition{entry: entry}).Asks():
+		reason := fmt.Sprintf("the command is not a known agent CLI (%s)", strings.Join(providers.Known(), ", "))
+		if len(req.Subcommands) > 0 {
+			reason = "subcommands are served as ordinary programs, which can do all that you can"
+		}
 		return Question{
 			Text:    fmt.Sprintf("%s It will be able to do all that the program can do, %s.", text, lasts),
-			Refusal: refuse(fmt.Sprintf("the command is not a known agent CLI (%s)", strings.Join(providers.Known(), ", "))),
+			Refusal: refuse(reason),
 		}
 	case confined != "":
 		reason := fmt.Sprintf("the project has %s only with %s", line, confined)
