@@ -15,6 +15,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/words"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
 )
@@ -22,6 +23,9 @@ import (
 // sciFactVariable names a folder with SciFact (Wadden et al., 2020) as docs.jsonl, whose lines
 // have id, title and text, and queries-dev.jsonl, whose lines have text and relevant (ids).
 const sciFactVariable = "AGENT_FACTORY_SCIFACT"
+
+// embedderVariable names a model of Ollama's, as MODEL or MODEL@URL.
+const embedderVariable = "AGENT_FACTORY_SCIFACT_EMBEDDER"
 
 type sciFactRow struct {
 	ID, Title, Text string
@@ -58,13 +62,14 @@ func sciFactVault(t testing.TB, copies int) *fixture {
 func (f *fixture) top(query string) []Hit {
 	result, err := f.Find(f.t.Context(), Query{Text: query, Limit: 10, Wait: Wait{UntilDone: true}})
 	must(f.t, err)
+	if result.Degraded {
+		f.t.Fatal(result.Warnings)
+	}
 	return result.Hits
 }
 
-func TestSciFactRanking(t *testing.T) {
-	f, queries := sciFactVault(t, 1), sciFact(t, "queries-dev.jsonl")
+func (f *fixture) nDCG(queries []sciFactRow) (mean float64) {
 	discount := func(rank int) float64 { return 1 / math.Log2(float64(rank+2)) }
-	var ndcg float64
 	for _, q := range queries {
 		var gain, ideal float64
 		for rank, hit := range f.top(q.Text) {
@@ -75,11 +80,26 @@ func TestSciFactRanking(t *testing.T) {
 		for rank := range min(len(q.Relevant), 10) {
 			ideal += discount(rank)
 		}
-		ndcg += gain / ideal / float64(len(queries))
+		mean += gain / ideal / float64(len(queries))
 	}
-	t.Logf("nDCG@10 = %.4f over %d queries", ndcg, len(queries))
-	if ndcg < 0.70 {
+	return mean
+}
+
+func TestSciFactRanking(t *testing.T) {
+	f, queries := sciFactVault(t, 1), sciFact(t, "queries-dev.jsonl")
+	byWords := f.nDCG(queries)
+	t.Logf("nDCG@10 = %.4f over %d queries", byWords, len(queries))
+	if byWords < 0.70 {
 		t.Error("that is below 0.70")
+	}
+	if model := os.Getenv(embedderVariable); model != "" {
+		model, baseURL, _ := strings.Cut(model, "@")
+		f.options.Config.Embeddings = &config.Embeddings{Model: model, BaseURL: baseURL}
+		fused := f.another().nDCG(queries)
+		t.Logf("nDCG@10 = %.4f with %s", fused, model)
+		if fused < byWords+0.03 {
+			t.Error("that gains less than 0.03")
+		}
 	}
 	for docs := range slices.Chunk(sciFact(t, "docs.jsonl"), 10) {
 		if top := f.top(docs[0].Title)[0]; words.Fold(top.Title) != words.Fold(docs[0].Title) && len(docs[0].Title) <= maxTitle {

@@ -43,11 +43,11 @@ func (s *Service) setStatuses(ctx context.Context, run *search) error {
 }
 
 // listByStatus answers a query that has a status and no words.
-func (s *Service) listByStatus(ctx context.Context, run *search) (err error) {
-	refs, err := s.index.All(ctx, run.scope, run.limit()+1)
-	if len(refs) > run.limit() {
+func (s *Service) listByStatus(ctx context.Context, run *search) error {
+	all, err := s.index.All(ctx, run.scope, run.limit()+1)
+	if len(all.Refs) > run.limit() {
 		run.Warnings = append(run.Warnings, "more items have this status; raise the limit, name a project or add words")
 	}
-	run.branches = []branch{{name: branchStatus, refs: refs}}
+	run.branches = []branch{{name: branchStatus, refs: all.Refs}}
 	return err
 }

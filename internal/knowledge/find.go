@@ -129,19 +129,21 @@ func (s *Service) Find(ctx context.Context, q Query) (Result, error) {
 	return result, err
 }
 
-func (s *Service) searchIndex(ctx context.Context, run *search) (err error) {
+func (s *Service) searchIndex(ctx context.Context, run *search) error {
 	if run.Text == "" {
 		return s.listByStatus(ctx, run)
 	}
-	run.exact, err = s.index.Titled(ctx, run.Text, run.scope, MaxLimit)
+	titled, err := s.index.Titled(ctx, run.Text, run.scope, MaxLimit)
 	if err != nil {
 		return err
 	}
+	run.exact = titled.Refs
 	terms := words.Terms(run.Text)
 	byText, textErr := s.index.ByText(ctx, terms, run.scope, MaxLimit)
 	byTitle, titleErr := s.index.ByTitle(ctx, terms, run.scope, MaxLimit)
 	run.branches = append(run.branches,
-		branch{branchKeyword, slices.Concat(run.exact, byText)}, branch{branchTitle, slices.Concat(run.exact, byTitle)})
+		branch{name: branchKeyword, refs: slices.Concat(run.exact, byText.Refs), scores: byText.Scores},
+		branch{name: branchTitle, refs: slices.Concat(run.exact, byTitle.Refs)})
 	return cmp.Or(textErr, titleErr)
 }
 
@@ -196,7 +198,7 @@ func (run *search) addNative(answers []*nativeAnswer) {
 				refs = append(refs, ref)
 			}
 		}
-		run.branches = append(run.branches, branch{branchNative, refs})
+		run.branches = append(run.branches, branch{name: branchNative, refs: refs})
 	}
 }
 
@@ -259,12 +261,14 @@ func (s *Service) Similar(ctx context.Context, taskID string, limit int, w Wait)
 		return Result{}, err
 	}
 	run := &search{Query: Query{Text: item.Title + " " + keywords(index.Body(item)), Limit: limit, Wait: w}, Health: health, scope: scopeOfAll(s.mounts)}
-	refs, err := s.index.ByText(ctx, words.Terms(run.Text), run.scope, MaxLimit+1)
+	byText, err := s.index.ByText(ctx, words.Terms(run.Text), run.scope, MaxLimit+1)
 	if err != nil {
 		return Result{}, s.indexError(ctx, err)
 	}
 	self := index.Ref{Source: m.key, ID: item.ID}
-	run.branches = []branch{{branchKeyword, slices.DeleteFunc(refs, func(ref index.Ref) bool { return ref == self })}}
+	delete(byText.Scores, self)
+	others := slices.DeleteFunc(byText.Refs, func(ref index.Ref) bool { return ref == self })
+	run.branches = []branch{{name: branchKeyword, refs: others, scores: byText.Scores}}
 	s.similarDense(ctx, run, m.qualify(item.ID), item)
 	return s.rank(ctx, run)
 }

@@ -2,6 +2,7 @@ package knowledge
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/index"
@@ -23,6 +24,35 @@ const (
 type branch struct {
 	name string
 	refs []index.Ref
+	// scores holds BM25 for keywords, and cosines for the dense branch. It is nil for the others.
+	scores map[index.Ref]float64
+}
+
+// Beside a dense branch, scores count in place of ranks: they show how far a hit stands out, so a
+// model that cannot tell the items apart leaves the words' order alone. The weights are in units of
+// a first rank's share, and were tuned on SciFact.
+const (
+	keywordWeight = 2.0
+	denseWeight   = 3.0
+	// leastScale keeps the best of some poor cosines from counting as a good one.
+	leastScale = 0.5
+)
+
+// shares returns the function that gives what the branch adds for an item.
+func (b branch) shares(byScore bool) func(ref index.Ref, rank int) float64 {
+	if !byScore || len(b.scores) == 0 {
+		return func(_ index.Ref, rank int) float64 { return 1 / float64(fusionK+rank) }
+	}
+	scores := slices.Collect(maps.Values(b.scores))
+	weight, floor, scale := keywordWeight, slices.Min(scores), slices.Max(scores)
+	if b.name == branchDense {
+		weight, scale = denseWeight, max(scale, leastScale)
+	} else if len(scores) < MaxLimit {
+		floor = 0 // the score of every item that is not listed
+	}
+	return func(ref index.Ref, _ int) float64 {
+		return weight / (fusionK + 1) * max(b.scores[ref]-floor, 0) / scale
+	}
 }
 
 // Contribution is what one branch adds to a hit's score.
@@ -40,12 +70,13 @@ type candidate struct {
 	exact bool
 }
 
-// fuse merges rankings by reciprocal rank. Exact titles come first, and ties go to the earlier branch.
+// fuse merges rankings. Exact titles come first, and ties go to the earlier branch.
 func fuse(branches []branch, exact []index.Ref) []*candidate {
 	var ranked []*candidate
 	byRef := map[index.Ref]*candidate{}
+	byScore := slices.ContainsFunc(branches, func(b branch) bool { return b.name == branchDense && len(b.refs) > 0 })
 	for _, b := range branches {
-		rank := 0
+		rank, shareOf := 0, b.shares(byScore)
 		for _, ref := range b.refs {
 			c := byRef[ref]
 			if c == nil {
@@ -55,7 +86,7 @@ func fuse(branches []branch, exact []index.Ref) []*candidate {
 				continue
 			}
 			rank++
-			share := 1 / float64(fusionK+rank)
+			share := shareOf(ref, rank)
 			c.score, c.parts = c.score+share, append(c.parts, Contribution{b.name, rank, share})
 		}
 	}

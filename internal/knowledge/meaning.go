@@ -48,13 +48,14 @@ func (s *Service) addDense(ctx context.Context, run *search, ask func(context.Co
 	if err != nil {
 		run.degrade(fmt.Errorf("dense search: %w", err))
 	}
-	var refs []index.Ref
+	b := branch{name: branchDense, scores: map[index.Ref]float64{}}
 	for _, hit := range hits {
 		if m, id, err := s.locate(hit.ID); err == nil {
-			refs = append(refs, index.Ref{Source: m.key, ID: id})
+			ref := index.Ref{Source: m.key, ID: id}
+			b.refs, b.scores[ref] = append(b.refs, ref), hit.Score
 		}
 	}
-	run.branches = append(run.branches, branch{branchDense, refs})
+	run.branches = append(run.branches, b)
 }
 
 // embed makes the vectors follow the index.

@@ -83,3 +83,15 @@ func TestTwoMachinesWithTheSamePathsShareQdrant(t *testing.T) {
 		}
 	}
 }
+
+func TestAModelThatTellsNothingApartKeepsTheWordsOrder(t *testing.T) {
+	p := withEmbedder(t, sources.NewEmbedder(t), "")
+	for i := range 9 {
+		p.WriteFile(fmt.Sprintf("vault/%d.md", i), strings.Repeat("zeppelin ", i+1)+strings.Repeat("other ", 9-i))
+	}
+	var f found
+	p.Run("kb", "find", "zeppelin", "-n", "3", "--json").OK(t).Decode(t, &f)
+	if want := []string{"notes:8", "notes:7", "notes:6"}; !slices.Equal(f.ids(), want) || f.Degraded {
+		t.Errorf("found %+v, want %q", f, want)
+	}
+}

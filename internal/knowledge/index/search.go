@@ -11,6 +11,12 @@ import (
 // Ref names an item: its source's key and its own id.
 type Ref struct{ Source, ID string }
 
+// Ranking is items, best first. Their scores are zero unless they were ranked by one.
+type Ranking struct {
+	Refs   []Ref
+	Scores map[Ref]float64
+}
+
 // Scope says which items a search may return.
 type Scope struct {
 	// Projects holds, by source key, the projects, or nil for them all.
@@ -50,25 +56,25 @@ func jsonList(values []string) string {
 
 // ByText ranks the items that hold any of the terms by BM25, a word in the title or the tags
 // counting as three in the body.
-func (x *Index) ByText(ctx context.Context, terms []string, scope Scope, limit int) ([]Ref, error) {
+func (x *Index) ByText(ctx context.Context, terms []string, scope Scope, limit int) (Ranking, error) {
 	return x.match(ctx, expression(terms, " OR "), scope, limit)
 }
 
 // ByTitle ranks the items whose titles hold all of the terms.
-func (x *Index) ByTitle(ctx context.Context, terms []string, scope Scope, limit int) ([]Ref, error) {
+func (x *Index) ByTitle(ctx context.Context, terms []string, scope Scope, limit int) (Ranking, error) {
 	return x.match(ctx, "title : "+expression(terms, " AND "), scope, limit)
 }
 
 // Titled returns the items whose title, or failing that an alias, is the query, but for case and spacing.
-func (x *Index) Titled(ctx context.Context, query string, scope Scope, limit int) ([]Ref, error) {
+func (x *Index) Titled(ctx context.Context, query string, scope Scope, limit int) (Ranking, error) {
 	const named = `(SELECT row, 0 AS aliased FROM items WHERE title_key = ?1 UNION SELECT row, 1 FROM aliases WHERE key = ?1)
 		CROSS JOIN items USING (row) WHERE TRUE`
-	return x.refs(ctx, named, titleKey(query), scope, "aliased, id", limit)
+	return x.refs(ctx, named, titleKey(query), scope, "0", "aliased, id", limit)
 }
 
 // All returns the items in scope, by project and id.
-func (x *Index) All(ctx context.Context, scope Scope, limit int) ([]Ref, error) {
-	return x.refs(ctx, "items WHERE ?", true, scope, "source, project, length(id), id", limit)
+func (x *Index) All(ctx context.Context, scope Scope, limit int) (Ranking, error) {
+	return x.refs(ctx, "items WHERE ?", true, scope, "0", "source, project, length(id), id", limit)
 }
 
 // Statuses returns every status that an item has.
@@ -91,22 +97,23 @@ func expression(terms []string, operator string) string {
 	return `("` + strings.Join(quoted, `"`+operator+`"`) + `")`
 }
 
-func (x *Index) match(ctx context.Context, expression string, scope Scope, limit int) ([]Ref, error) {
+func (x *Index) match(ctx context.Context, expression string, scope Scope, limit int) (Ranking, error) {
 	const from = "texts CROSS JOIN items ON items.row = texts.rowid WHERE texts MATCH ?"
-	return x.refs(ctx, from, expression, scope, "bm25(texts, 3, 1, 3), id", limit)
+	return x.refs(ctx, from, expression, scope, "-bm25(texts, 3, 1, 3)", "score DESC, id", limit)
 }
 
-func (x *Index) refs(ctx context.Context, from string, value any, scope Scope, order string, limit int) ([]Ref, error) {
+func (x *Index) refs(ctx context.Context, from string, value any, scope Scope, score, order string, limit int) (Ranking, error) {
 	inScope, args := scope.condition()
-	query := "SELECT source, id FROM " + from + " AND " + inScope + " ORDER BY " + order + " LIMIT ?"
-	var refs []Ref
+	query := "SELECT source, id, " + score + " AS score FROM " + from + " AND " + inScope + " ORDER BY " + order + " LIMIT ?"
+	found := Ranking{Scores: map[Ref]float64{}}
 	err := x.db.Each(ctx, query, slices.Concat([]any{value}, args, []any{limit}), func(rows *sql.Rows) error {
 		var ref Ref
-		err := rows.Scan(&ref.Source, &ref.ID)
-		refs = append(refs, ref)
+		var score float64
+		err := rows.Scan(&ref.Source, &ref.ID, &score)
+		found.Refs, found.Scores[ref] = append(found.Refs, ref), score
 		return err
 	})
-	return refs, err
+	return found, err
 }
 
 // Entry is the index's copy of an item.
