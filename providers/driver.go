@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -40,8 +41,11 @@ type driver struct {
 
 	// newDecoder reads the CLI's events. It is nil for a CLI that prints plain text.
 	newDecoder func(*transcript.Transcript) transcript.Decoder
-	// filter takes the answer from plain text that also holds the CLI's own notices.
-	filter func(t *transcript.Transcript, stdout string) string
+	// filter corrects the answer and the record once the CLI has ended, such as where its plain text
+	// also holds its own notices.
+	filter func(r *Recording, stdout string) string
+	// watch returns a function that sees each line of plain text as it is printed.
+	watch func(*transcript.Transcript) func(line string)
 	// unwrapCall corrects a tool call that the CLI reports under another name.
 	unwrapCall func(*agent.ToolCall)
 	// afterPrompt adds to an ACP turn what the CLI reports only in its one-shot mode. It also runs
@@ -59,6 +63,9 @@ func drivers() map[string]driver {
 	return map[string]driver{
 		"aider":    aiderDriver(),
 		"claude":   claudeDriver(),
+		"cline":    clineDriver(),
+		"copilot":  copilotDriver(),
+		"pi":       piDriver(),
 		"codex":    codexDriver(),
 		"gemini":   geminiDriver(),
 		"ollama":   ollamaDriver(),
@@ -83,6 +90,39 @@ func checkToolList(p *Provider, g *grant) error {
 		g.warn("allowedTools: Agent is left out, since %s's subagents may have tools of their own", p.name)
 	}
 	return nil
+}
+
+// checkToolNames is for a CLI that can remove whole tools, and do no more.
+func checkToolNames(p *Provider, g *grant) error {
+	if len(p.entry.MCPServers) > 0 {
+		return errors.New("mcpConfig; remove it, or choose another CLI")
+	}
+	for _, rule := range slices.Concat(g.Allow, g.Deny) {
+		if rule.Pattern != "" && !g.onlyOpens(rule) {
+			return fmt.Errorf("%s, since it takes no patterns; name the whole tool", rule)
+		}
+	}
+	return checkToolList(p, g)
+}
+
+// splitNatives parts the CLI's own tools into those that the agent has and those that it lacks.
+func (d *draft) splitNatives() (granted, withheld []string) {
+	r := d.rights
+	for _, tool := range slices.Sorted(maps.Keys(d.profile.Tools)) {
+		has := r.Grants(tool) || (r.Open && !r.Denies(tool))
+		if tool == "Agent" && len(r.Deny) > 0 {
+			has = false // a subagent would have what this agent is denied
+		}
+		if has {
+			granted = append(granted, d.profile.Tools[tool]...)
+		} else {
+			withheld = append(withheld, d.profile.Tools[tool]...)
+		}
+	}
+	for _, rule := range r.Deny {
+		withheld = append(withheld, d.natives(rule.Tool)...)
+	}
+	return granted, unique(withheld)
 }
 
 // checkModes is for a CLI with no tool list. A list is met where one of the CLI's modes can do no more.

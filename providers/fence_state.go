@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/sandbox"
 )
@@ -15,11 +14,6 @@ func (d *draft) openState(machine sandbox.Machine) {
 	s, f := d.profile.State, &d.Fence
 	f.TempVariable, f.Seeds = s.TempVariable, d.seeds()
 	f.Read = append(f.Read, d.host.expandAll(s.Reads)...)
-	if f.Level != agent.Full {
-		for name, value := range s.Env {
-			d.Env[name] = strings.ReplaceAll(value, "{scratch}", d.workFolder())
-		}
-	}
 	own, folder := append(d.host.expandAll(s.Writes), d.workFolder()), d.host.expand(s.Folder)
 	switch {
 	case folder == "":
@@ -56,13 +50,23 @@ func (d *draft) openState(machine sandbox.Machine) {
 	}
 }
 
+const sandboxedWork = "work"
+
 // workFolder returns the folder for what the CLI writes and nobody needs later. In the sandbox that is
 // not the scratch folder itself, whose files hold its restrictions.
 func (d *draft) workFolder() string {
 	if !d.Fence.Sandboxed {
 		return d.host.Scratch
 	}
-	return filepath.Join(d.host.Scratch, "work")
+	return filepath.Join(d.host.Scratch, sandboxedWork)
+}
+
+// workFolder returns the folder that [draft.workFolder] chose, once the CLI has been started.
+func (h Host) workFolder() string {
+	if folder := filepath.Join(h.Scratch, sandboxedWork); h.exists(folder) {
+		return folder
+	}
+	return h.Scratch
 }
 
 // seeds returns the files that the CLI expects.

@@ -232,6 +232,9 @@ func recoverGeminiDenials(ctx context.Context, l *acpLink, t *transcript.Transcr
 // recoverGeminiUsage adds up the turn's messages in gemini's record of the conversation. That file
 // is named after the start of the session's id, and repeats a message each time it changes.
 func recoverGeminiUsage(t *transcript.Transcript, host Host, started time.Time) {
+	if t.Session == "" {
+		return
+	}
 	const idInName = 8
 	home, _ := host.lookupEnv("GEMINI_CLI_HOME")
 	pattern := ".gemini/tmp/*/chats/session-*-" + cut.Head(t.Session, idInName) + ".jsonl"

@@ -164,8 +164,6 @@ type state struct {
 	Shared, Private, Logins, Beside []string
 	// Settings names what in Folder, or below Writes, can run a program, for where no stand-in is needed.
 	Settings []string
-	// Env holds variables that keep it from writing in .git, and failing, while that is closed.
-	Env map[string]string
 	// Keyring reports that it keeps a key in the desktop's keyring where there is one.
 	Keyring bool
 	// OnMacOS holds what else it writes there.

@@ -109,3 +109,13 @@ func (t *Turn) asText(text string, host Host) string {
 	}
 	return text
 }
+
+const zeroWidthSpace = "\u200b"
+
+// hideCommand is for a CLI that trims a prompt before it looks for a command, so that a space would not do.
+func hideCommand(text string) string {
+	if strings.HasPrefix(strings.TrimSpace(text), "/") {
+		return zeroWidthSpace + text
+	}
+	return text
+}

@@ -32,6 +32,7 @@ func (t *Turn) Record(host Host, emit func(agent.Event), stop func()) *Recording
 	r := &Recording{turn: t, host: host, started: time.Now(), emit: emit}
 	r.Transcript = transcript.New(transcript.Config{
 		NewDecoder: t.provider.profile.driver.newDecoder,
+		Watch:      t.provider.profile.driver.watch,
 		Emit:       r.pass,
 		Stop:       stop,
 		Hopeless:   t.hopeless,
@@ -62,7 +63,7 @@ func (r *Recording) pass(e agent.Event) {
 }
 
 func (r *Recording) recoverUsage() {
-	if read := r.turn.provider.profile.driver.recoverUsage; read != nil && r.Session != "" {
+	if read := r.turn.provider.profile.driver.recoverUsage; read != nil {
 		read(r.Transcript, r.host, r.started)
 	}
 }
@@ -120,7 +121,7 @@ func (r *Recording) conclude(exitCode *int) (agent.Result, error) {
 		r.emit(agent.Note("%s", note))
 	}
 	if filter := p.profile.driver.filter; filter != nil {
-		result.Text = filter(r.Transcript, result.Text)
+		result.Text = filter(r, result.Text)
 	}
 	if result.More == nil {
 		result.Text = r.withoutError(strings.TrimRight(result.Text, " \t\r\n"))

@@ -19,21 +19,30 @@ func (d *draft) closedFiles() []string {
 	return d.turn.secrets()
 }
 
-// closedGlobs returns those and the ones in the home folder, in the form of [draft.protectedGlobs].
+// closedGlobs returns [draft.closedPaths] in the form of [draft.protectedGlobs].
 func (d *draft) closedGlobs() []string {
+	var globs []string
+	for _, path := range d.closedPaths() {
+		globs = append(globs, absoluteGlob(path), absoluteGlob(path)+"/**")
+	}
+	return globs
+}
+
+// closedPaths returns the secret files in the turn's folders and in the home folder.
+func (d *draft) closedPaths() []string {
 	if d.rights.Open || d.rights.GrantsAll("Bash") || d.host.Sandbox == nil {
 		return nil
 	}
-	var globs []string
+	var kept []string
 	// The CLI makes its own files when it first runs, which must not change the plan of a warm process.
 	closed := slices.Concat(d.turn.secrets(), d.turn.secretFiles().InHome(), d.host.expandAll(d.profile.State.Beside))
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(closed))) {
 		holdsOpened := slices.ContainsFunc(d.rights.NamedPaths(), func(open string) bool { return paths.Within(path, open) })
 		if !holdsOpened {
-			globs = append(globs, absoluteGlob(path), absoluteGlob(path)+"/**")
+			kept = append(kept, path)
 		}
 	}
-	return globs
+	return kept
 }
 
 // linksOut returns the links in the agent's folders that lead out of them. An instruction file that

@@ -94,8 +94,8 @@ func samples() []sample {
 {"type":"step_finish","part":{"tokens":{"input":1,"output":1}}}
 `, "Whole", outcome{Answer: "Whole", Session: "s4?spent=3,2,0", Usage: used(3, 2, 0)}},
 		{"qwen", "plain \x1b[1mtext\x1b[0m\n{\"not\": \"an event\"}\n", "plain text\n{\"not\": \"an event\"}\n", outcome{Answer: "plain text\n{\"not\": \"an event\"}"}},
-		{"aider", "Aider v1\nModel: m with whole edit format\nGit repo: none\n\nlitellm.RateLimitError: wait\nRetrying in 0.2 seconds...\nDone.\n\nTokens: 2.5k sent, 12 received. Cost: $0.25 message, $0.25 session.\nApplied edit to a.go\n",
-			"", outcome{Answer: "Done.\n\nApplied edit to a.go", Usage: used(2500, 12, 0.25), MayHaveWritten: true}},
+		{"aider", "litellm.RateLimitError: wait\nRetrying in 0.2 seconds...\nDone.\n\nTokens: 2.5k sent, 12 received. Cost: $0.25 message, $0.25 session.\nApplied edit to a.go\n",
+			"retrying after litellm.RateLimitError: wait", outcome{Answer: "Done.", Usage: used(2500, 12, 0.25), MayHaveWritten: true}},
 	}
 }
 

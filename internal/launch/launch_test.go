@@ -66,7 +66,7 @@ func (f fixture) scratch() []string {
 }
 
 func TestColdRunsAiderAndCleansUp(t *testing.T) {
-	f := setUp(t, "aider", config.Entry{SystemPrompt: "You are Quill"}, fakecli.Behaviour{Stdout: "Aider v1\n\nDone.\nTokens: 9 sent, 2 received.\n"})
+	f := setUp(t, "aider", config.Entry{SystemPrompt: "You are Quill"}, fakecli.Behaviour{Stdout: "Done.\nTokens: 9 sent, 2 received.\n"})
 	f.project.WriteFile(filepath.Join(f.scratchRoot, "00-ofADeadServer", "persona.md"), "left")
 	f.req.Env = append(f.req.Env, "CLAUDECODE=1", "KEPT=1", "GEMINI_SYSTEM_MD="+filepath.Join(f.scratchRoot, "parent", "persona.md"))
 

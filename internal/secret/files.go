@@ -26,13 +26,14 @@ var inHome = []string{
 	".gemini/oauth_creds.json", ".gemini/gemini-credentials.json", ".gemini/mcp-oauth-tokens.json", ".gemini/.env",
 	".qwen/oauth_creds.json", ".qwen/mcp-oauth-tokens.json", ".qwen/.env",
 	".local/share/opencode/auth.json", ".local/share/opencode/mcp-auth.json", ".config/github-copilot",
-	".aider/oauth-keys.env", ".ollama/id_ed25519",
+	".aider/oauth-keys.env", ".ollama/id_ed25519", ".copilot/config.json", ".pi/agent/auth.json", ".cline/data/settings/providers.json",
 }
 
 // movedBy names the variables that give a folder of that list another place.
 var movedBy = map[string]string{
 	".config": "XDG_CONFIG_HOME", ".local/share": "XDG_DATA_HOME", ".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME",
 	".qwen": "QWEN_HOME", ".gnupg": "GNUPGHOME", ".cargo": "CARGO_HOME", ".docker": "DOCKER_CONFIG", ".config/gcloud": "CLOUDSDK_CONFIG",
+	".copilot": "COPILOT_HOME", ".pi/agent": "PI_CODING_AGENT_DIR", ".cline/data": "CLINE_DATA_DIR",
 }
 
 // Files is the list of secret files, as it applies to one agent or program.

@@ -37,7 +37,9 @@ type Decoder func(line []byte) bool
 type Config struct {
 	// NewDecoder is nil for a CLI that prints plain text.
 	NewDecoder func(*Transcript) Decoder
-	Emit       func(agent.Event)
+	// Watch returns a function that sees each line of plain text, or its start, with the transcript locked.
+	Watch func(*Transcript) func(line string)
+	Emit  func(agent.Event)
 	// Stop asks for the process to be ended. It must not block.
 	Stop func()
 	// Hopeless reports whether it is useless to wait for the CLI to try a request again.
@@ -80,6 +82,9 @@ type Transcript struct {
 	stderr *proc.Tail
 	// stray is the end of what was printed between events.
 	stray *proc.Tail
+	// watch is the result of Config.Watch, and unwatched the line that it has yet to see.
+	watch     func(line string)
+	unwatched string
 }
 
 // New starts the record of a turn.
@@ -93,6 +98,9 @@ func New(c Config) *Transcript {
 	t.Usage = Meter{Earlier: c.Earlier, emit: c.Emit}
 	if c.NewDecoder != nil {
 		t.decode = c.NewDecoder(t)
+	}
+	if c.Watch != nil {
+		t.watch = c.Watch(t)
 	}
 	t.lines = Splitter{Event: t.Decode, Other: t.Plain}
 	return t
@@ -161,6 +169,16 @@ func (t *Transcript) Plain(p []byte) {
 		t.Stray(string(p))
 	} else {
 		t.Answer.addPlain(p)
+	}
+	if t.watch == nil {
+		return
+	}
+	for piece := range strings.Lines(string(p)) {
+		t.unwatched = cut.Head(t.unwatched+piece, maxNoise)
+		if strings.HasSuffix(piece, "\n") {
+			t.watch(strings.TrimSpace(t.unwatched))
+			t.unwatched = ""
+		}
 	}
 }
 

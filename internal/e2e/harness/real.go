@@ -87,6 +87,43 @@ func (p *Project) Real(mock *mockmodel.Server) {
 	}
 }
 
+// RealOnRequest adds aider, copilot, pi or cline to what [Project.Real] has set up. They are slow to
+// start, so a test gets only the one that it names.
+func (p *Project) RealOnRequest(mock *mockmodel.Server, name string) {
+	p.t.Helper()
+	p.Use(name)
+	switch name {
+	case "aider":
+		p.Env["OPENAI_API_BASE"], p.Env["AIDER_MODEL"] = mock.URL+"/v1", "openai/"+mockmodel.Model
+		p.Env["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
+		// It fetches a list of prices unless it has a recent one.
+		p.WriteFile(filepath.Join(p.Home, ".aider/caches/model_prices_and_context_window.json"), `{"none": {}}`)
+	case "copilot":
+		maps.Copy(p.Env, map[string]string{
+			"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false", "COPILOT_MODEL": mockmodel.Model,
+			"COPILOT_PROVIDER_BASE_URL": mock.URL + "/v1", "COPILOT_PROVIDER_API_KEY": "dummy",
+		})
+	case "pi":
+		p.Env["PI_OFFLINE"] = "1"
+		p.WriteFile(filepath.Join(p.Home, ".pi/agent/settings.json"), fmt.Sprintf(`{"defaultProvider": "mock", "defaultModel": %q}`, mockmodel.Model))
+		p.WriteFile(filepath.Join(p.Home, ".pi/agent/models.json"), fmt.Sprintf(piModels, mock.URL, mockmodel.Model))
+	case "cline":
+		p.Env["CLINE_NO_AUTO_UPDATE"] = "1"
+		p.WriteFile(filepath.Join(p.Home, ".cline/data/settings/providers.json"), fmt.Sprintf(clineProviders, mock.URL, mockmodel.Model))
+	}
+}
+
+const piModels = `{"providers": {"mock": {
+  "baseUrl": "%s/v1", "api": "openai-completions", "apiKey": "dummy", "models": [{"id": %q, "input": ["text", "image"]}]
+}}}
+`
+
+const clineProviders = `{"version": 1, "lastUsedProvider": "openai-compatible", "modes": {}, "providers": {"openai-compatible": {
+  "settings": {"provider": "openai-compatible", "apiKey": "dummy", "baseUrl": "%s/v1", "model": %q},
+  "updatedAt": "2026-01-01T00:00:00.000Z", "tokenSource": "manual"
+}}}
+`
+
 const geminiStyleSettings = `{
   "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
   "privacy": {"usageStatisticsEnabled": false},

@@ -37,19 +37,49 @@ func agentCLIs() []cli {
 	}
 }
 
+// allCLIs adds those that only the tests of the contract, and their own, start.
+func allCLIs() []cli {
+	return append(withOllama(agentCLIs()),
+		cli{name: "aider"},
+		cli{name: "copilot", read: "view", write: "create", shell: "bash", pathKey: "path"},
+		cli{name: "pi", read: "read", write: "write", shell: "bash", pathKey: "path"},
+		cli{name: "cline", read: "read_files", write: "editor", shell: "run_commands"},
+	)
+}
+
+// readArgs returns the input of the CLI's tool for reading.
+func (c cli) readArgs(path string) harness.Args {
+	if c.name == "cline" {
+		return harness.Args{"files": []harness.Args{{"path": path}}}
+	}
+	return harness.Args{c.pathKey: path}
+}
+
 func (c cli) reads(path string) string {
-	return mockmodel.Call(c.read, harness.Args{c.pathKey: path})
+	return mockmodel.Call(c.read, c.readArgs(path))
 }
 
 func (c cli) writes(path string) string {
-	if c.name == "codex" {
+	switch c.name {
+	case "aider": // it takes edits from the answer
+		return mockmodel.Say(filepath.Base(path) + "\n```\nwritten\n```\n")
+	case "copilot":
+		return mockmodel.Call(c.write, harness.Args{"path": path, "file_text": "written\n"})
+	case "cline":
+		return mockmodel.Call(c.write, harness.Args{"path": path, "new_text": "written\n"})
+	case "codex":
 		return c.runs(fmt.Sprintf("apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: %s\n+written\n*** End Patch\nEOF", path))
 	}
 	return mockmodel.Call(c.write, harness.Args{c.pathKey: path, "content": "written\n"})
 }
 
 func (c cli) runs(command string) string {
-	if c.name == "codex" {
+	switch c.name {
+	case "aider", "ollama": // they have no shell
+		return ""
+	case "cline":
+		return mockmodel.Call(c.shell, harness.Args{"commands": []string{command}})
+	case "codex":
 		return mockmodel.Call("exec_command", harness.Args{"cmd": command, "login": false})
 	}
 	args := harness.Args{"command": command, "description": "a step of the test"}
@@ -88,13 +118,14 @@ func eachWarm(t *testing.T, clis []cli, test func(*testing.T, *rig)) {
 }
 
 func only(names ...string) []cli {
-	return slices.DeleteFunc(agentCLIs(), func(c cli) bool { return !slices.Contains(names, c.name) })
+	return slices.DeleteFunc(allCLIs(), func(c cli) bool { return !slices.Contains(names, c.name) })
 }
 
 func newRig(t *testing.T, c cli, warm bool) *rig {
 	t.Parallel()
 	r := &rig{Project: harness.New(t), cli: c, t: t, warm: warm, mock: mockmodel.Start(t)}
 	r.Real(r.mock)
+	r.RealOnRequest(r.mock, c.name)
 	r.starts = r.Fake("note-start", fakecli.Behaviour{IgnoreStdin: true})
 	// A script in the CLI's place notes how it is started. It answers --help itself, to save a start.
 	script := fmt.Sprintf(`#!/bin/sh

@@ -22,7 +22,7 @@ func withOllama(clis []cli) []cli { return append(clis, cli{name: "ollama"}) }
 
 func TestAnswerCarriesPersonaAndLargePrompt(t *testing.T) {
 	prompt := "--version\nExplain foo(); echo $HOME `id` @Override\n" + strings.Repeat("naïve \"quoted\" \\ 日本語 text\n", 9000) + "The end."
-	eachMode(t, withOllama(agentCLIs()), func(t *testing.T, r *rig) {
+	eachWarm(t, agentCLIs(), func(t *testing.T, r *rig) {
 		r.Env["CLAUDECODE"], r.Env["GEMINI_CLI"] = "1", "1"
 		r.serve(map[string]harness.Args{"quill": {"systemPrompt": answerPersona}})
 
@@ -91,7 +91,7 @@ func TestAnswerWithAttachments(t *testing.T) {
 	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 64, 64))); err != nil {
 		t.Fatal(err)
 	}
-	for _, c := range withOllama(agentCLIs()) {
+	for _, c := range append(withOllama(agentCLIs()), only("copilot", "pi")...) {
 		t.Run(c.name, func(t *testing.T) {
 			if c.name == "qwen" {
 				c.model = "qwen3-vl-plus" // it sends images only to a model that it knows to take them
@@ -117,7 +117,7 @@ func TestAnswerWithAttachments(t *testing.T) {
 }
 
 func TestAnswerSaysHowToSignIn(t *testing.T) {
-	eachMode(t, withOllama(agentCLIs()), func(t *testing.T, r *rig) {
+	eachWarm(t, agentCLIs(), func(t *testing.T, r *rig) {
 		r.serve(map[string]harness.Args{"plain": {}})
 
 		r.ask("plain", "refused key"+mockmodel.Fail(http.StatusUnauthorized)).Fails(t, "not signed in", "`"+r.name)

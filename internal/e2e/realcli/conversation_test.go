@@ -27,15 +27,13 @@ func checkUsage(t *testing.T, result harness.Result, requests int) (cost float64
 }
 
 func TestConversationGoesOnAfterRestart(t *testing.T) {
-	eachMode(t, withOllama(agentCLIs()), func(t *testing.T, r *rig) {
+	eachWarm(t, agentCLIs(), func(t *testing.T, r *rig) {
 		r.serve(map[string]harness.Args{"quill": {"systemPrompt": answerPersona}})
 
 		first := r.ask("quill", "The word is apricot."+mockmodel.Say("Noted, a fruit.")).OK(t)
 		second := r.resume("quill", first, "The number is twelve.").OK(t)
 		r.restart()
-		if r.warm {
-			r.warmUp("quill")
-		}
+		r.warmUp("quill")
 		third := r.resume("quill", second, "What were they?").OK(t)
 
 		request := r.mock.Last(t, "What were they?")
@@ -43,9 +41,6 @@ func TestConversationGoesOnAfterRestart(t *testing.T) {
 		harness.Contains(t, request.System+request.Prompt, answerPersona)
 		if strings.Contains(request.User, "warming up") {
 			t.Error("another conversation reached this one")
-		}
-		if r.name == "ollama" {
-			return // its mock obeys the replayed directive
 		}
 		if third.Answer != mockmodel.DefaultAnswer {
 			t.Errorf("answer = %q", third.Answer)

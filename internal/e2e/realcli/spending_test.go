@@ -20,7 +20,7 @@ func (r *rig) loopForEver() {
 			return
 		}
 		path := r.WriteFile(fmt.Sprintf("part%d.txt", len(req.ToolResults)), "more")
-		reply.Call, reply.Delay = mockmodel.NewToolCall(r.read, harness.Args{r.pathKey: path}), 200*time.Millisecond
+		reply.Call, reply.Delay = mockmodel.NewToolCall(r.read, r.readArgs(path)), 200*time.Millisecond
 		if r.name == "codex" {
 			reply.Call = mockmodel.NewToolCall("exec_command", harness.Args{"cmd": "cat " + path, "login": false})
 		}
@@ -29,7 +29,7 @@ func (r *rig) loopForEver() {
 
 func TestATokenCapEndsALoop(t *testing.T) {
 	const allowed, overshoot = 5, 2
-	eachMode(t, agentCLIs(), func(t *testing.T, r *rig) {
+	eachMode(t, append(agentCLIs(), only("copilot", "pi", "cline")...), func(t *testing.T, r *rig) {
 		r.loopForEver()
 		r.serve(map[string]harness.Args{"quill": {"budget": harness.Args{"tokens": allowed * (mockmodel.InputTokens + mockmodel.OutputTokens)}}})
 		if r.warm {

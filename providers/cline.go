@@ -1,0 +1,147 @@
+package providers
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/transcript"
+)
+
+func clineDriver() driver {
+	return driver{check: checkCline, restrict: restrictCline, restrictsByFile: true, escape: escapeCline, newDecoder: newClineDecoder}
+}
+
+func checkCline(p *Provider, g *grant) error {
+	if g.Grants("Edit") && g.Denies("Write") {
+		return errors.New("disallowedTools Write without Edit, since one tool does both; deny both")
+	}
+	return checkToolNames(p, g)
+}
+
+// restrictCline gives cline a copy of the user's settings that disables the tools which the agent
+// lacks. Its own approvals are all or nothing without a terminal.
+func restrictCline(d *draft) error {
+	if d.container {
+		return nil
+	}
+	if standIn := d.Fence.Home.StandIn; standIn != "" {
+		d.Fence.Write = append(d.Fence.Write, filepath.Dir(standIn)) // it keeps its databases beside its settings
+	}
+	const variable = "CLINE_GLOBAL_SETTINGS_PATH"
+	path := cmp.Or(d.host.expand("${"+variable+"}"), filepath.Join(d.host.expand(d.profile.State.Folder), "global-settings.json"))
+	var settings map[string]json.RawMessage
+	var own struct{ DisabledTools []string }
+	if text := []byte(d.host.textOf(path)); len(text) > 0 {
+		if err := errors.Join(json.Unmarshal(text, &settings), json.Unmarshal(text, &own)); err != nil {
+			return fmt.Errorf("%s cannot be read, so the agent's permissions cannot be added to it: %w", path, err)
+		}
+	}
+	if settings == nil {
+		settings = map[string]json.RawMessage{}
+	}
+	_, withheld := d.splitNatives()
+	settings["disabledTools"] = json.RawMessage(encode(unique(slices.Concat(own.DisabledTools, withheld, []string{"ask_question"}))))
+	if slices.Contains(withheld, "web_search") { // this one has a switch of its own
+		settings["tools"] = json.RawMessage(`{"web_search":{"enabled":false}}`)
+	}
+	d.Env[variable] = d.file("global-settings.json", encode(settings))
+	if !d.rights.Open {
+		d.Env["CLINE_MCP_SETTINGS_PATH"] = d.file("mcp.json", `{"mcpServers":{}}`)
+	}
+	return nil
+}
+
+var clineMention = lazyRegexp(`@(?:"[^"\r\n]+"|[^\s@]+)`)
+
+// escapeCline keeps cline from attaching the files that a prompt mentions, wherever they lie. It
+// knows no escape, so an invisible character breaks the mention.
+func escapeCline(text string, folders []string, host Host) string {
+	return clineMention().ReplaceAllStringFunc(hideCommand(text), func(mention string) string {
+		path := strings.TrimRight(strings.Trim(mention[1:], `"`), "),.:;!?`'")
+		if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
+			path = filepath.Join(host.Home(), rest)
+		} else if !filepath.IsAbs(path) {
+			path = filepath.Join(folders[0], path)
+		}
+		if !host.exists(path) {
+			return mention
+		}
+		return "@" + zeroWidthSpace + mention[1:]
+	})
+}
+
+type clineEvent struct {
+	Type, FinishReason, Text string
+	Event                    clineStep
+}
+
+type clineStep struct {
+	Type, ContentType, Text   string
+	ParentAgentID             string
+	ToolName, ToolCallID      string
+	Input, Output             json.RawMessage
+	Error                     transcript.Message
+	ErrorClass                string
+	InputTokens, OutputTokens int64
+	Cost                      float64
+}
+
+func newClineDecoder(t *transcript.Transcript) transcript.Decoder {
+	var lastError transcript.Fault
+	return func(line []byte) bool {
+		var e clineEvent
+		if !transcript.Parse(line, &e) {
+			return false
+		}
+		switch e.Type {
+		case "agent_event":
+			t.SawEvent("")
+			if e.Event.Type == "error" { // it may be that of a tool, which the turn survives
+				lastError = transcript.Fault{Message: string(e.Event.Error)}
+			}
+			if e.Event.ErrorClass == "auth" {
+				lastError.Status = http.StatusUnauthorized
+			}
+			recordClineStep(t, e.Event)
+		case "run_result":
+			t.SawEvent("")
+			t.Finished = e.FinishReason == "completed"
+			if !t.Finished {
+				lastError.Message = cmp.Or(lastError.Message, e.Text, e.FinishReason)
+				t.Fail(lastError)
+			}
+		case "hook_event":
+			t.SawEvent("")
+		default:
+			return false
+		}
+		return true
+	}
+}
+
+func recordClineStep(t *transcript.Transcript, s clineStep) {
+	switch s.Type + " " + s.ContentType {
+	case "usage ":
+		t.Usage.Add(agent.Usage{InputTokens: s.InputTokens, OutputTokens: s.OutputTokens, CostUSD: s.Cost})
+	case "content_start text":
+		if s.ParentAgentID == "" {
+			t.Answer.Add(s.Text)
+		}
+	case "content_end text":
+		t.Answer.Break()
+	case "content_start tool":
+		t.Tools.Start(transcript.Call(s.ToolCallID, s.ToolName, s.Input))
+	case "content_end tool":
+		// A tool that takes a list reports a failure only in the item.
+		failed := s.Error != "" || bytes.Contains(s.Output, []byte(`"success":false`))
+		t.Tools.End(s.ToolCallID, transcript.Outcome(failed), cmp.Or(string(s.Error), string(s.Output)))
+	}
+}
