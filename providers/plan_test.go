@@ -54,7 +54,8 @@ func TestPlanDeliversPersonaAndKeepsPromptOutOfArguments(t *testing.T) {
 			plan := mustPlan(t, p, request{Prompt: prompt})
 			contains(t, shown(plan)+plan.Stdin, persona, prompt, "m1")
 			args := strings.Join(plan.Args, " ")
-			onlyByArgument := !replace && (name == "qwen" || name == "codex")
+			appendsByArgument := !replace && (name == "qwen" || name == "codex")
+			onlyByArgument := appendsByArgument || name == "cline"
 			if strings.Contains(args, "--version") || strings.Contains(args, persona) != onlyByArgument {
 				t.Errorf("%s: %s", name, args)
 			}

@@ -93,9 +93,35 @@ func samples() []sample {
 {"type":"text","part":{"text":"Whole"}}
 {"type":"step_finish","part":{"tokens":{"input":1,"output":1}}}
 `, "Whole", outcome{Answer: "Whole", Session: "s4?spent=3,2,0", Usage: used(3, 2, 0)}},
+		{"pi", `{"type":"session","id":"s5"}
+{"type":"message_end","message":{"role":"assistant","stopReason":"error","errorMessage":"500 oops"}}
+{"type":"auto_retry_start","attempt":1,"errorMessage":"500 oops"}
+{"type":"agent_start"}
+{"type":"message_update","assistantMessageEvent":{"type":"text_delta","delta":"First"}}
+{"type":"tool_execution_start","toolCallId":"t1","toolName":"write","args":{"path":"a.txt"}}
+{"type":"tool_execution_end","toolCallId":"t1","isError":true,"result":{"content":[{"text":"Tool write not found"}]}}
+{"type":"turn_start"}
+{"type":"message_update","assistantMessageEvent":{"type":"text_delta","delta":"Last"}}
+{"type":"message_end","message":{"role":"assistant","stopReason":"stop","usage":{"input":2,"cacheRead":1,"output":2,"cost":{"total":0.5}}}}
+`, "retrying after 500 oopsFirst[write a.txt]\n\nLast",
+			outcome{Answer: "First\n\nLast", Session: "s5?spent=3,2,0.5", Usage: used(3, 2, 0.5), Denied: []agent.Denial{write}}},
+		{"copilot", `{"type":"assistant.message","data":{"messageId":"m1","content":"First"}}
+{"type":"tool.execution_start","data":{"toolCallId":"t1","toolName":"create","arguments":{"path":"a.txt"}}}
+{"type":"tool.execution_complete","data":{"toolCallId":"t1","success":false,"error":{"message":"Tool 'create' does not exist."}}}
+{"type":"assistant.message_delta","data":{"messageId":"m2","deltaContent":"Last"}}
+{"type":"assistant.message","data":{"messageId":"m2","content":"Last"}}
+{"type":"result","sessionId":"s6","exitCode":0}
+`, "First[create a.txt]\n\nLast", outcome{Answer: "First\n\nLast", Session: "s6", Denied: []agent.Denial{write}}},
+		{"cline", `{"type":"agent_event","event":{"type":"content_start","contentType":"tool","toolName":"read_files","toolCallId":"t1","input":{}}}
+{"type":"agent_event","event":{"type":"content_end","contentType":"tool","toolCallId":"t1","error":"No such file"}}
+{"type":"agent_event","event":{"type":"error","error":{"message":"1 tool call(s) failed"}}}
+{"type":"agent_event","event":{"type":"content_start","contentType":"text","text":"Last"}}
+{"type":"agent_event","event":{"type":"usage","inputTokens":3,"outputTokens":2,"cost":0.5}}
+{"type":"run_result","finishReason":"completed"}
+`, "", outcome{Answer: "Last", Usage: used(3, 2, 0.5)}},
 		{"qwen", "plain \x1b[1mtext\x1b[0m\n{\"not\": \"an event\"}\n", "plain text\n{\"not\": \"an event\"}\n", outcome{Answer: "plain text\n{\"not\": \"an event\"}"}},
 		{"aider", "litellm.RateLimitError: wait\nRetrying in 0.2 seconds...\nDone.\n\nTokens: 2.5k sent, 12 received. Cost: $0.25 message, $0.25 session.\nApplied edit to a.go\n",
-			"retrying after litellm.RateLimitError: wait", outcome{Answer: "Done.", Usage: used(2500, 12, 0.25), MayHaveWritten: true}},
+			"", outcome{Answer: "Done.", Usage: used(2500, 12, 0.25), MayHaveWritten: true}},
 	}
 }
 

@@ -219,7 +219,6 @@ func TestTheOtherCLIsTakeAPromptAsTextAndFailWhenCutOff(t *testing.T) {
 		if result.Status != "failed" {
 			t.Errorf("an answer that ran out of tokens is %s", result.Status)
 		}
-		t.Log(result.Text)
 	})
 }
 
