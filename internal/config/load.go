@@ -105,9 +105,11 @@ func (c *checker) readConfig(cfg *Config, top *node, root string) {
 	}
 }
 
+const toolsNotAList = `"tools" must be a list in [ ], not %s`
+
 func (c *checker) entries(n *node, root string) []Entry {
 	if n.kind != list {
-		c.fail(n.line, `"tools" must be a list in [ ], not %s`, n.describe())
+		c.fail(n.line, toolsNotAList, n.describe())
 		return nil
 	}
 	entries := make([]Entry, len(n.children))

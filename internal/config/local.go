@@ -53,7 +53,7 @@ func (c *checker) readLocal(cfg *Config, top *node, path string) error {
 	if err != nil {
 		err = fileProblem(path, err)
 	} else {
-		_, local, err = parseJSON(path, text)
+		local, err = parseLocal(path, text)
 	}
 	if problem, isBroken := errors.AsType[Problem](err); isBroken {
 		c.local.broken = &problem
@@ -64,7 +64,7 @@ func (c *checker) readLocal(cfg *Config, top *node, path string) error {
 	cfg.Security.DangerousFlags = append(cfg.Security.DangerousFlags, dangerousFlags(local)...)
 	for _, n := range local.children {
 		switch key := suggest.Fold(n.key); {
-		case key == "tools" && n.kind == list:
+		case key == "tools":
 			c.local.entries = append(c.local.entries, n.children...)
 		case key == "schema" || key == "$schema" || key == "version":
 		default:
@@ -73,6 +73,18 @@ func (c *checker) readLocal(cfg *Config, top *node, path string) error {
 		}
 	}
 	return nil
+}
+
+// parseLocal refuses a file whose entries cannot be read.
+func parseLocal(path, text string) (*node, error) {
+	_, local, err := parseJSON(path, text)
+	if err != nil {
+		return nil, err
+	}
+	if tools := local.child("tools"); tools != nil && tools.kind != list {
+		return nil, Problem{Position: Position{path, tools.line}, Message: fmt.Sprintf(toolsNotAList, tools.describe())}
+	}
+	return local, nil
 }
 
 // mergeSetting puts a local setting over the shared one: key by key for an object, and by alias for teams.

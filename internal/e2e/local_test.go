@@ -55,6 +55,17 @@ func TestALocalFileNeedsApproval(t *testing.T) {
 	equal(t, "it is available", named(t, list(t, p), "review").Available, true)
 }
 
+func TestLocalToolsThatAreNoListStopEveryEntry(t *testing.T) {
+	p := newProject(t)
+	p.Fake("helper", fakecli.Behaviour{Stdout: "Yes."})
+	tools(p, `{"alias": "entry", "command": "helper", "providerType": "custom"}`)
+	p.WriteFile("task-agents/filed.md", "---\ncommand: helper\nproviderType: custom\n---\nBe brief.\n")
+	p.WriteFile(localFile, `{"tools": {"alias": "filed", "enabled": false}}`)
+	for _, name := range []string{"filed", "entry"} {
+		harness.Contains(t, p.Run("ask", "--trust", name, "Hi").Stderr, name+" is not available", "must be a list")
+	}
+}
+
 func TestInitIgnoresTheLocalFileOnce(t *testing.T) {
 	p := newProject(t)
 	p.WriteFile(".gitignore", "build\r\ndist")
