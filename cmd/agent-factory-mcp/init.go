@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	agentfactory "github.com/agent-factory-mcp/agent-factory-mcp"
@@ -59,12 +60,12 @@ func (initCmd) Run(app *app) error {
 	if err := ignoreLocalFile(app); err != nil {
 		return err
 	}
-	fmt.Fprint(app.stdout, `
-Next:
-  agent-factory-mcp ask reviewer "Review README.md"   try an agent
-  agent-factory-mcp ask implement "Fix the bug in X"  get a checked and reviewed change
-  agent-factory-mcp install CLIENT                    add the server to an MCP client
-`)
+	fmt.Fprintln(app.stdout, "\nNext:")
+	fmt.Fprintln(app.stdout, `  agent-factory-mcp ask reviewer "Review README.md"   try an agent`)
+	if slices.ContainsFunc(installed, providers.CanEdit) {
+		fmt.Fprintln(app.stdout, `  agent-factory-mcp ask implement "Fix the bug in X"  get a checked and reviewed change`)
+	}
+	fmt.Fprintln(app.stdout, `  agent-factory-mcp install CLIENT                    add the server to an MCP client`)
 	return nil
 }
 

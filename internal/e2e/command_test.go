@@ -140,7 +140,9 @@ func TestInspect(t *testing.T) {
 
 func TestInitWithNoCLIInstalled(t *testing.T) {
 	p := newProject(t)
-	harness.Contains(t, p.Run("init").OK(t).Stdout, "Found no agent CLI")
+	said := p.Run("init").OK(t).Stdout
+	harness.Contains(t, said, "Found no agent CLI")
+	lacks(t, said, "ask implement")
 	harness.Contains(t, p.ReadFile("task-agents/reviewer.md"), "command: claude")
 }
 
