@@ -53,9 +53,16 @@ func (l *Log) InWorktree(ctx context.Context, host Change, id, program string, r
 	if err != nil || after == before {
 		return false, err
 	}
-	c := Change{ID: id, Kind: Isolated, Agent: program, At: time.Now(), Title: host.Title, Worktree: host.Worktree, Passed: host.Passed}
+	c := Change{ID: id, Kind: Isolated, Agent: program, At: time.Now(), Title: host.Title, Worktree: host.Worktree, Passed: l.LastPassed(ctx, host.Worktree.Path)}
 	work, err := l.FinishWorktree(ctx, c)
 	return work != nil, err
+}
+
+// LastPassed reports whether the latest run to end in a worktree passed. A run without checks of its
+// own inherits that, whichever run's id it was given.
+func (l *Log) LastPassed(ctx context.Context, path string) bool {
+	ended, err := l.where(ctx, `ended_at != 0 AND details ->> '$.worktree.path' = ?`, path)
+	return err == nil && len(ended) > 0 && ended[0].Passed
 }
 
 // isolated returns the change of an isolated run that has something to land.

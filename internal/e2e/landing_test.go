@@ -115,3 +115,21 @@ func TestOthersEnterARunsWorktree(t *testing.T) {
 	c.Run("changes", "apply", touched.RunID).OK(t)
 	equal(t, "later.txt exists", c.Exists("later.txt"), true)
 }
+
+func TestAVisitorCannotMakeALaterFailurePass(t *testing.T) {
+	for name, call := range map[string]args{"visitor": {"prompt": "true"}, "touch": {"args": []string{"later.txt"}}} {
+		t.Run(name, func(t *testing.T) {
+			c := newCheckout(t, "", "")
+			c.scripted("coder", "echo right > a.txt; echo Done", "echo wrong > a.txt; echo Done")
+			c.scripted("visitor", "echo Seen")
+			tools(c.Project, isolated("coder", `, "verify": {"run": ["grep -q right a.txt"], "retries": 0}`),
+				isolated("visitor", `, "apply": true`), `{"alias": "touch", "command": "touch"}`)
+			s := c.Serve()
+			passed := s.Ask("coder", "Make it right")
+			s.Finish(s.Call("coder", args{"prompt": "Go on", "sessionId": passed.SessionID})).Fails(t, "failed")
+			call["worktree"] = passed.RunID
+			visit := s.Finish(s.Call(name, call)).OK(t)
+			s.Call("changes", act("apply", visit.RunID)).Fails(t, "did not end as done")
+		})
+	}
+}

@@ -90,7 +90,7 @@ func (w workspace) Ask(ctx context.Context, req agent.Request, emit func(agent.E
 
 	// Without checks of its own, a run cannot make another's failed work pass.
 	change.Checked = result.Verify != nil
-	change.Passed = err == nil && (change.Checked || w.visiting == nil || w.visiting.Passed)
+	change.Passed = err == nil && (change.Checked || w.visiting == nil || w.Changes.LastPassed(context.WithoutCancel(ctx), tree.Path))
 	work, compareErr := w.Changes.FinishWorktree(context.WithoutCancel(ctx), change)
 	if compareErr != nil {
 		emit(agent.Note("its worktree %s was kept, but could not be compared or recorded: %v", tree.Path, compareErr))
