@@ -53,6 +53,14 @@ func TestTeamOnAServerWithNoAgents(t *testing.T) {
 	result.Fails(t, "reviewer", "none is available")
 }
 
+func TestATeamFailsIfItsMergedAnswerMissesTheSchema(t *testing.T) {
+	p := newProject(t)
+	team(p, map[string]fakecli.Behaviour{"good": {Stdout: `{"n": 1}`}, "prose": {Stdout: "All is well."}})
+	asked := p.Run("ask", "good,good", "--synthesizer", "prose", "--schema", `{"type": "object"}`, "Hi")
+	equal(t, "exit code", asked.Code, 1)
+	harness.Contains(t, asked.Stdout+asked.Stderr, `{"n": 1}`, "not merged", "does not meet the schema")
+}
+
 func TestTeamFailures(t *testing.T) {
 	p := newProject(t)
 	fakes := team(p, map[string]fakecli.Behaviour{"good": {Stdout: "Yes."}, "broken": {Stderr: "out of ink", Exit: 1}, "slow": {Hang: true}})

@@ -77,6 +77,7 @@ func (r *Runner) gather(ctx context.Context, t *team, asked Team, shared setting
 			return nil, fmt.Errorf("synthesizer: %w", err)
 		}
 		t.synthesizer = synthesizer
+		t.needsData = asked.Schema != nil || a.Entry.OutputSchema != nil
 		everyone = append(everyone, a)
 	}
 	for _, name := range asked.Agents {
@@ -121,8 +122,10 @@ type team struct {
 	members []member
 	// synthesizer is nil if the answers are not to be merged.
 	synthesizer member
-	secrets     secret.Values
-	meter       *meter
+	// needsData reports that the merged answer must meet a schema, so the members' cannot stand in for it.
+	needsData bool
+	secrets   secret.Values
+	meter     *meter
 	// workOf returns what an isolated member changed.
 	workOf func(ctx context.Context, runID string) (work, error)
 }
@@ -151,7 +154,7 @@ func (t team) Ask(ctx context.Context, req agent.Request, emit func(agent.Event)
 	case t.meter.err() != nil && unfinished:
 		return answers, t.meter.err()
 	case !slices.ContainsFunc(runs, func(run history.Run) bool { return run.Status == history.Done }):
-		return answers, errors.New("no agent answered")
+		return answers, noneDone(runs)
 	case t.synthesizer == nil:
 		return answers, nil
 	}
@@ -161,7 +164,11 @@ func (t team) Ask(ctx context.Context, req agent.Request, emit func(agent.Event)
 	merged := await(emit, t.start(t.synthesizer, prompt))[0]
 	answers.Usage = answers.Usage.Plus(merged.Usage)
 	if merged.Status != history.Done {
-		emit(agent.Note("the answers were not merged, because the synthesizer %s %s: %s", merged.Agent, merged.Status, merged.Error))
+		notMerged := fmt.Errorf("the answers were not merged, because the synthesizer %s %s: %s", merged.Agent, merged.Status, merged.Error)
+		if t.needsData {
+			return answers, cmp.Or(context.Cause(ctx), t.meter.err(), notMerged)
+		}
+		emit(agent.Note("%v", notMerged))
 		return answers, cmp.Or(context.Cause(ctx), t.meter.err())
 	}
 	for _, note := range merged.Notes {
@@ -172,6 +179,14 @@ func (t team) Ask(ctx context.Context, req agent.Request, emit func(agent.Event)
 	result.Usage = answers.Usage
 	result.Best = cmp.Or(chosen(merged.Text, entrants), answers.Best)
 	return result, nil
+}
+
+// noneDone returns the error of a team in which no member ended as done.
+func noneDone(runs []history.Run) error {
+	if slices.ContainsFunc(runs, func(run history.Run) bool { return run.Verify != nil }) {
+		return errors.New("no agent's work passed")
+	}
+	return errors.New("no agent answered")
 }
 
 func (t team) start(m member, prompt string) *job.Job {
