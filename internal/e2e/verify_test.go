@@ -107,6 +107,29 @@ func TestChecksAlsoRunInPlace(t *testing.T) {
 	equal(t, "a.txt", c.ReadFile("a.txt"), "a\n")
 }
 
+func TestFailedWorkInPlaceIsStillJudgedAtTheNextCall(t *testing.T) {
+	c := newCheckout(t, "", "")
+	c.scripted("coder", "echo weakened > a.txt; echo Done", "echo Done")
+	tools(c.Project, `{"alias": "coder", "command": "coder", "providerType": "custom", "verify": {"run": ["true"], "protect": ["a.txt"], "retries": 0}}`)
+	s := c.Serve()
+	first := s.Finish(s.Call("coder", args{"prompt": "Make it pass"})).Fails(t, "protected")
+	again := args{"prompt": "Go on", "sessionId": first.SessionID}
+	s.Finish(s.Call("coder", again)).Fails(t, "protected", "a.txt")
+
+	// After an undo, the file is the user's own again.
+	c.Run("changes", "undo", first.RunID).OK(t)
+	c.WriteFile("a.txt", "the user's\n")
+	s.Finish(s.Call("coder", again)).OK(t)
+}
+
+func TestATeamWhoseWorkAllFailsSaysSo(t *testing.T) {
+	c := newCheckout(t, "", "")
+	c.scripted("coder", "echo wrong > a.txt; echo Done")
+	tools(c.Project, isolated("coder", `, "verify": {"run": ["false"], "retries": 0}`))
+	s := c.Serve()
+	s.Finish(s.Call("ask_agents", args{"prompt": "Make it right", "agents": []string{"coder"}})).Fails(t, "no agent's work passed")
+}
+
 // reviewer returns the entry of a scripted agent that may keep its prompts although it is read-only.
 func (c checkout) reviewer(name string) string {
 	return fmt.Sprintf(`{"alias": %[1]q, "command": %[1]q, "providerType": "custom", "verify": "false", "sandbox": {"write": [%q]}}`, name, filepath.Join(c.Home, name))

@@ -131,7 +131,7 @@ func (c call) chain(a *registry.Agent, held *session.Turn, hasSchema bool) agent
 		path := filepath.Join(worktree.Dir(c.opts.StateDir), held.ID)
 		return workspace{call: c, agent: a, path: path, tree: &held.Worktree, next: c.verified(worktreeSite{c.opts.Runner, &held.Worktree}, next)}
 	}
-	return inPlace{edits: edits, next: c.verified(ownSite{c.Changes, edits}, next)}
+	return inPlace{id: c.job.ID, state: &held.State, edits: edits, next: c.verified(ownSite{c.Changes, edits, held.Unpassed}, next)}
 }
 
 // capped wraps next in whichever of the prices, the daily cap and the budgets are set.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/changes"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/session"
 )
 
 // checkpointed takes checkpoints around each turn of an agent that may write in place. It sits inside
@@ -22,6 +23,8 @@ func (c checkpointed) Ask(ctx context.Context, req agent.Request, emit func(agen
 // inPlace is the workspace of an agent that works in the user's own files. It reports what all the
 // turns of a call changed there.
 type inPlace struct {
+	id    string
+	state *session.State
 	edits *changes.Edits
 	next  agent.Asker
 }
@@ -30,6 +33,11 @@ func (p inPlace) Ask(ctx context.Context, req agent.Request, emit func(agent.Eve
 	result, err := p.next.Ask(ctx, req, emit)
 	result.Changed = report(ctx, p.edits, emit)
 	result.MayHaveWritten = result.MayHaveWritten || len(result.Changed) > 0
+	if err == nil {
+		p.state.Unpassed = nil
+	} else if len(result.Changed) > 0 {
+		p.state.Unpassed = append(p.state.Unpassed, p.id)
+	}
 	return result, err
 }
 

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -67,19 +68,36 @@ func (s worktreeSite) try(ctx context.Context, run func()) error {
 type ownSite struct {
 	log   *changes.Log
 	edits *changes.Edits
+	// unpassed holds the conversation's earlier runs whose work has yet to pass, and so is judged with this one's.
+	unpassed []string
 }
 
-func (s ownSite) work(context.Context) (work, error) {
+func (s ownSite) work(ctx context.Context) (work, error) {
 	change, err := s.edits.Change()
 	if err != nil {
 		return work{}, fmt.Errorf("what it changed is not known: %w", err)
 	}
 	part := change.Parts[0]
 	store, err := s.log.Store(change, part)
-	if part.From == "" { // a read-only agent has no checkpoints
-		part.Change = checkpoint.Change{From: checkpoint.Empty, To: checkpoint.Empty}
+	if err != nil {
+		return work{}, err
 	}
-	return work{part.Folder, store, part.Change}, err
+	if part.From == "" { // a read-only agent has no checkpoints
+		return work{part.Folder, store, checkpoint.Change{From: checkpoint.Empty, To: checkpoint.Empty}}, nil
+	}
+	for _, id := range slices.Backward(s.unpassed) {
+		earlier, err := s.log.Get(ctx, id)
+		if errors.Is(err, changes.ErrNoChange) || earlier.State == changes.Undone {
+			continue
+		}
+		if err == nil {
+			part.Change, err = store.Extend(ctx, earlier.Parts[0].Change, part.Change)
+		}
+		if err != nil {
+			return work{}, fmt.Errorf("what it changed in %s is not known: %w", id, err)
+		}
+	}
+	return work{part.Folder, store, part.Change}, nil
 }
 
 func (ownSite) try(_ context.Context, run func()) error {

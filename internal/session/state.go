@@ -25,6 +25,8 @@ type State struct {
 	// Forgotten names the attached files that there was no room to keep.
 	Forgotten []string       `json:"forgotten,omitempty"`
 	Worktree  *worktree.Tree `json:"worktree,omitempty"`
+	// Unpassed holds the ids of the runs that have changed files in place, and failed, since one was last done.
+	Unpassed []string `json:"unpassed,omitempty"`
 	// Lost reports that the CLI has said, in this turn, that it no longer has the conversation.
 	Lost bool `json:"-"`
 }
