@@ -127,7 +127,7 @@ func TestATeamWhoseWorkAllFailsSaysSo(t *testing.T) {
 	c.scripted("coder", "echo wrong > a.txt; echo Done")
 	tools(c.Project, isolated("coder", `, "verify": {"run": ["false"], "retries": 0}`))
 	s := c.Serve()
-	s.Finish(s.Call("ask_agents", args{"prompt": "Make it right", "agents": []string{"coder"}})).Fails(t, "no agent's work passed")
+	s.Finish(s.Call("ask_agents", args{"prompt": "Make it right", "agents": []string{"coder"}})).Fails(t, "no agent's work passed", "\n  Did not pass")
 }
 
 // reviewer returns the entry of a scripted agent that may keep its prompts although it is read-only.

@@ -44,7 +44,7 @@ func (r Result) Remarks() []string {
 	for _, member := range r.Results[:min(len(r.Results), maxListed)] {
 		lines = append(lines, member.summary())
 		for _, remark := range member.Remarks() {
-			lines = append(lines, "  "+remark)
+			lines = append(lines, "  "+strings.ReplaceAll(remark, "\n", "\n  "))
 		}
 	}
 	return lines
