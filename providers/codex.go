@@ -39,6 +39,10 @@ func restrictCodex(d *draft) error {
 		return err
 	}
 	d.chooseCodexSandbox()
+	if d.rights.Level != agent.Full {
+		// What the sandbox stops is then put to us and refused, and not to a model that may allow it.
+		d.require("-c", `approvals_reviewer="user"`)
+	}
 	if !d.rights.Grants("WebSearch") {
 		d.require("-c", `web_search="disabled"`)
 	}

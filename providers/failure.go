@@ -149,6 +149,7 @@ func (r *Recording) judge(result agent.Result) error {
 	didNothing := !r.Structured || (result.Text == "" && r.Tools.Calls == 0)
 	if exited && didNothing {
 		r.rejected = r.rejectedFlags(result.Text)
+		r.lostRace = containsAny(f.Message, r.turn.provider.profile.StartRaces...)
 	}
 	return r.explain(what, f)
 }

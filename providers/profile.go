@@ -125,6 +125,8 @@ type profile struct {
 	Sandboxes bool
 	// UnknownSession is a lower-case phrase of the error for a conversation that the CLI lacks.
 	UnknownSession string
+	// StartRaces are lower-case phrases of the errors that end one of two starts at the same moment.
+	StartRaces []string
 	// RetryNotice marks a line of stderr that announces another try at a failed request.
 	RetryNotice string
 	// RetryNoticeEnv makes the CLI print those lines. It is set only when another agent is waiting.

@@ -21,6 +21,8 @@ type Recording struct {
 	emit    func(agent.Event)
 	// rejected holds the flags of the profile that the CLI exited on.
 	rejected []string
+	// lostRace is set if the CLI exited because another start of it was setting up its state.
+	lostRace bool
 }
 
 // Record starts the record of the turn. It calls stop when the process should be ended, such as
@@ -146,14 +148,18 @@ func (r *Recording) conclude(exitCode *int) (agent.Result, error) {
 	return result, err
 }
 
-// Retry returns the turn without the optional flags that the CLI exited on, or nil if leaving
-// flags out cannot help. It is called after [Recording.Result].
+// Retry returns the turn to try next if the CLI exited before it did anything, or nil if that cannot
+// help. That turn lacks the optional flags that it exited on. It is called after [Recording.Result].
 func (r *Recording) Retry() *Turn {
+	retry := *r.turn
+	if r.lostRace && !r.turn.raced {
+		retry.raced = true
+		return &retry
+	}
 	optional := r.turn.provider.profile.optionalAmong(r.rejected)
 	if len(optional) == 0 || len(optional) < len(r.rejected) {
 		return nil
 	}
-	retry := *r.turn
 	retry.omitted = slices.Concat(retry.omitted, optional)
 	return &retry
 }

@@ -28,6 +28,8 @@ type Turn struct {
 	earlier agent.Usage
 	// omitted holds the profile's optional flags that the installed CLI does not know.
 	omitted []string
+	// raced is set on the second try of a turn whose CLI collided with another start of itself.
+	raced bool
 	// leftOff holds the project's files that the CLI runs without.
 	leftOff Unapproved
 	// secrets returns the secret files in the agent's folders. It looks once.

@@ -98,6 +98,17 @@ func TestAFlagThatTheInstalledCLILacks(t *testing.T) {
 	s.Call("helper", args{"prompt": "Hi"}).Fails(t, "does not know --tools", "update it")
 }
 
+// Of two first starts of opencode at the same moment, one fails to create its database.
+func TestAStartThatLostARaceIsTriedOnceMore(t *testing.T) {
+	for stderr, tries := range map[string]int{"Failed query: \nCREATE TABLE `workspace`": 2, "out of ink": 1} {
+		p := newProject(t)
+		opencode := p.Fake("opencode", fakecli.Behaviour{Stderr: "Error: Unexpected error\n" + stderr, Exit: 1})
+		tools(p, `{"alias": "helper", "command": "opencode", "warm": false}`)
+		p.Serve().Call("helper", args{"prompt": "Hi"}).Fails(t, "Unexpected error")
+		equal(t, "tries after "+stderr, len(opencode.Calls()), tries)
+	}
+}
+
 func TestAKeyThatTheClientWithheldIsNamed(t *testing.T) {
 	p := newProject(t)
 	p.Fake("claude", fakecli.Behaviour{Stdout: `{"type":"result","is_error":true,"result":"Not logged in · Please run /login"}`, Exit: 1})
