@@ -63,10 +63,10 @@ func (c *checker) readLocal(cfg *Config, top *node, path string) error {
 	local.shiftLines(localLines)
 	cfg.Security.DangerousFlags = append(cfg.Security.DangerousFlags, dangerousFlags(local)...)
 	for _, n := range local.children {
-		switch key := suggest.Fold(n.key); {
-		case key == "tools":
+		switch suggest.Fold(n.key) {
+		case "tools":
 			c.local.entries = append(c.local.entries, n.children...)
-		case key == "schema" || key == "$schema" || key == "version":
+		case "schema", "$schema", "version":
 		default:
 			cfg.HasLocalSettings = true
 			mergeSetting(top, n)
