@@ -100,13 +100,16 @@ func TestAFlagThatTheInstalledCLILacks(t *testing.T) {
 
 // Of two first starts of opencode at the same moment, one fails to create its database.
 func TestAStartThatLostARaceIsTriedOnceMore(t *testing.T) {
-	for stderr, tries := range map[string]int{"Failed query: \nCREATE TABLE `workspace`": 2, "out of ink": 1} {
-		p := newProject(t)
-		opencode := p.Fake("opencode", fakecli.Behaviour{Stderr: "Error: Unexpected error\n" + stderr, Exit: 1})
-		tools(p, `{"alias": "helper", "command": "opencode", "warm": false}`)
-		p.Serve().Call("helper", args{"prompt": "Hi"}).Fails(t, "Unexpected error")
-		equal(t, "tries after "+stderr, len(opencode.Calls()), tries)
-	}
+	p := newProject(t)
+	opencode := p.Fake("opencode", fakecli.Behaviour{Stderr: "out of ink", Exit: 1})
+	tools(p, `{"alias": "helper", "command": "opencode", "warm": false}`)
+	s := p.Serve()
+	s.Call("helper", args{"prompt": "Hi"}).Fails(t, "out of ink")
+	equal(t, "starts after another error", len(opencode.Calls()), 1)
+
+	opencode.Set(fakecli.Behaviour{Stderr: "Error: Unexpected error\nFailed query: \nCREATE TABLE `workspace`", Exit: 1})
+	s.Call("helper", args{"prompt": "Hi"}).Fails(t, "Failed query")
+	equal(t, "starts in all", len(opencode.Calls()), 3)
 }
 
 func TestAKeyThatTheClientWithheldIsNamed(t *testing.T) {
