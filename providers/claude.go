@@ -6,6 +6,7 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/config"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/streamjson"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/transcript"
 )
 
 // AgentFileCLI runs an agent file that names no command. Both agent file formats were made for it.
@@ -20,6 +21,24 @@ func claudeDriver() driver {
 		deniesReading:   listsDenyReading,
 		runsHooks:       true,
 		newDecoder:      streamjson.NewDecoder,
+		recoverCost:     recoverClaudeCost,
+	}
+}
+
+// recoverClaudeCost reads the conversation's cost, which claude adds to its record when it exits.
+func recoverClaudeCost(t *transcript.Transcript, host Host) {
+	var total float64
+	eachRecord(host.expand("${CLAUDE_CONFIG_DIR:-~/.claude}"), "projects/*/"+t.Session+".jsonl", func(line []byte) {
+		var record struct {
+			Type         string
+			TotalCostUSD float64
+		}
+		if transcript.Parse(line, &record) && record.Type == "cost-state" {
+			total = record.TotalCostUSD
+		}
+	})
+	if total > t.Usage.Earlier.CostUSD {
+		t.Usage.SetConversationCost(total)
 	}
 }
 

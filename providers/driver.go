@@ -56,6 +56,8 @@ type driver struct {
 	// recoverUsage sets the turn's usage so far from the CLI's own records, for one that reports it only
 	// at the end. It is called for a turn that failed, and at each tool call of one that is metered.
 	recoverUsage func(t *transcript.Transcript, host Host, started time.Time)
+	// recoverCost sets the cost of a turn that was stopped, from what the CLI wrote down as it ended.
+	recoverCost func(t *transcript.Transcript, host Host)
 }
 
 // drivers returns the drivers by the names that profiles use.

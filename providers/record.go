@@ -142,6 +142,9 @@ func (r *Recording) conclude(exitCode *int) (agent.Result, error) {
 		_, stderr := r.Noise()
 		result.Stderr = strings.TrimSpace(r.withoutPrompt(stderr))
 		r.recoverUsage()
+		if read := p.profile.driver.recoverCost; read != nil && !r.Finished {
+			read(r.Transcript, r.host)
+		}
 	}
 	result.Usage = r.Usage.Used
 	result.Session = joinSession(r.Session, r.Usage.Earlier.Plus(r.Usage.Used))

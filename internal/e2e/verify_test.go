@@ -151,6 +151,16 @@ func TestAReviewersRejectionIsARetry(t *testing.T) {
 	equal(t, "attempts", result.Verify.Attempts, 2)
 }
 
+func TestAReviewerHearsEveryTaskOfTheConversation(t *testing.T) {
+	c := newCheckout(t, addCheck, "")
+	c.scripted("coder", "echo wrong > a.txt; echo Done", "echo right > a.txt; echo Done")
+	critic := c.scripted("critic", `echo '{"verdict": "approve", "findings": []}'`)
+	tools(c.Project, isolated("coder", `, "verify": {"run": ["./check.sh"], "retries": 0, "reviewer": "critic"}`), c.reviewer("critic"))
+	first := c.Serve().Call("coder", args{"prompt": "Change the text"}).Fails(t, "check.sh")
+	c.Serve().Call("coder", args{"prompt": "Go on", "sessionId": first.SessionID}).OK(t)
+	harness.Contains(t, critic(1), "Change the text", "Go on", "+right")
+}
+
 func TestNoVerdictIsAnError(t *testing.T) {
 	c := newCheckout(t, "", "")
 	c.scripted("coder", "echo first > a.txt; echo Done")

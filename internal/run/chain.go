@@ -126,12 +126,12 @@ func (c call) chain(a *registry.Agent, held *session.Turn, hasSchema bool) agent
 		return visitor{tree: *c.visiting.Worktree, next: next}
 	case c.visiting != nil:
 		tree := new(c.visiting.Worktree)
-		return workspace{call: c, agent: a, path: (*tree).Path, tree: tree, next: c.verified(worktreeSite{c.opts.Runner, tree}, next)}
+		return workspace{call: c, agent: a, path: (*tree).Path, tree: tree, next: c.verified(&held.State, worktreeSite{c.opts.Runner, tree}, next)}
 	case isolated:
 		path := filepath.Join(worktree.Dir(c.opts.StateDir), held.ID)
-		return workspace{call: c, agent: a, path: path, tree: &held.Worktree, next: c.verified(worktreeSite{c.opts.Runner, &held.Worktree}, next)}
+		return workspace{call: c, agent: a, path: path, tree: &held.Worktree, next: c.verified(&held.State, worktreeSite{c.opts.Runner, &held.Worktree}, next)}
 	}
-	return inPlace{id: c.job.ID, state: &held.State, edits: edits, next: c.verified(ownSite{c.Changes, edits, held.Unpassed}, next)}
+	return inPlace{id: c.job.ID, state: &held.State, edits: edits, next: c.verified(&held.State, ownSite{c.Changes, edits, held.Unpassed}, next)}
 }
 
 // capped wraps next in whichever of the prices, the daily cap and the budgets are set.
@@ -150,14 +150,22 @@ func (c call) capped(a *registry.Agent, next agent.Asker) agent.Asker {
 }
 
 // verified wraps next in the called entry's checks, if it has any.
-func (c call) verified(where site, next agent.Asker) agent.Asker {
+func (c call) verified(state *session.State, where site, next agent.Asker) agent.Asker {
 	settings := c.called.Entry.Verify
 	if settings == nil {
 		return next
 	}
 	v := verified{settings: *settings, site: where, run: c.check, next: next}
-	if settings.Reviewer != "" {
-		v.review = c.review
+	if settings.Reviewer == "" {
+		return v
 	}
-	return v
+	// The change may be the work of several turns, so the reviewer hears of each one's task.
+	return agent.AskerFunc(func(ctx context.Context, req agent.Request, emit func(agent.Event)) (agent.Result, error) {
+		tasks := state.AddTask(c.secrets(c.called).Mask(req.Prompt))
+		v.review = func(ctx context.Context, task agent.Request, diff string) (agent.Review, agent.Usage, error) {
+			task.Prompt = tasks
+			return c.review(ctx, task, diff)
+		}
+		return v.Ask(ctx, req, emit)
+	})
 }

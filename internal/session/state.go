@@ -27,6 +27,8 @@ type State struct {
 	Worktree  *worktree.Tree `json:"worktree,omitempty"`
 	// Unpassed holds the ids of the runs that have changed files in place, and failed, since one was last done.
 	Unpassed []string `json:"unpassed,omitempty"`
+	// Tasks holds what the conversation has been asked, for a reviewer. It is empty without one.
+	Tasks string `json:"tasks,omitempty"`
 	// Lost reports that the CLI has said, in this turn, that it no longer has the conversation.
 	Lost bool `json:"-"`
 }
@@ -54,6 +56,15 @@ func (s *State) History() []agent.Exchange {
 		history = append(history, e)
 	}
 	return history
+}
+
+// AddTask keeps a prompt for later reviews, and returns it after the earlier ones.
+func (s *State) AddTask(prompt string) string {
+	if s.Tasks != "" {
+		prompt = s.Tasks + "\n\nIt was then told:\n" + prompt
+	}
+	s.Tasks = cut.Middle(prompt, maxReplay)
+	return prompt
 }
 
 // Remember keeps a finished exchange for replay, and forgets the oldest ones that no longer fit.

@@ -133,8 +133,14 @@ func TestACancelledRunKeepsItsUsageAndItsToolCalls(t *testing.T) {
 		})
 
 		cancelled := r.server.Call("job", harness.Args{"action": "cancel", "runId": started.RunID})
-		var used struct{ InputTokens, OutputTokens int }
+		var used struct {
+			InputTokens, OutputTokens int
+			CostUSD                   float64
+		}
 		_ = json.Unmarshal(cancelled.Usage, &used)
+		if r.name == "claude" && used.CostUSD == 0 {
+			t.Errorf("no cost was counted: %s", cancelled.Usage)
+		}
 		if used.InputTokens != 2*mockmodel.InputTokens || used.OutputTokens != 2*mockmodel.OutputTokens {
 			t.Errorf("the usage of two requests is %s", cancelled.Usage)
 		}

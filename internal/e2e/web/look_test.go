@@ -38,7 +38,10 @@ func newBusyProject(t *testing.T) (*harness.Project, map[string]string) {
 		}
 		reply.Text = "`Delay` now has **jitter** and a ceiling:\n\n- each wait is between half and all of the old one\n- no wait is longer than a minute"
 		if strings.Contains(r.Prompt, "<diff>") {
-			reply.Text = `{"verdict": "approve", "findings": []}`
+			reply.Text = "It is sound."
+			if len(r.ToolResults) == 0 {
+				reply.Call = mockmodel.NewToolCall("StructuredOutput", harness.Args{"verdict": "approve", "findings": []string{}})
+			}
 		} else if len(r.ToolResults) < len(steps) {
 			reply.Call = mockmodel.NewToolCall("Bash", harness.Args{"command": steps[len(r.ToolResults)]})
 		}
