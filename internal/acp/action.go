@@ -60,6 +60,9 @@ func pathsIn(name string, value any) []string {
 		if isPathArgument(strings.ToLower(name), value) {
 			paths = append(paths, strings.TrimPrefix(value, "file://"))
 		}
+		if slices.Contains([]string{"", "input", "patch", "patchtext"}, strings.ToLower(name)) {
+			paths = append(paths, pathsInPatch(value)...)
+		}
 	case []any:
 		for _, item := range value {
 			paths = append(paths, pathsIn(name, item)...)
@@ -67,6 +70,19 @@ func pathsIn(name string, value any) []string {
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
 			paths = append(paths, pathsIn(key, value[key])...)
+		}
+	}
+	return paths
+}
+
+// pathsInPatch returns the files of a patch in the format that OpenAI's models write.
+func pathsInPatch(patch string) []string {
+	var paths []string
+	for line := range strings.Lines(patch) {
+		for _, header := range []string{"*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"} {
+			if path, found := strings.CutPrefix(strings.TrimSpace(line), header); found {
+				paths = append(paths, strings.TrimSpace(path))
+			}
 		}
 	}
 	return paths

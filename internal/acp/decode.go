@@ -132,6 +132,11 @@ func (d *decoder) callOf(u Update) agent.ToolCall {
 		c.Tool = "Bash"
 	case sdk.ToolKindFetch:
 		c.Tool = "WebFetch"
+	case sdk.ToolKindOther:
+		// An agent may give this well-known tool no kind, and title a call "NAME: INPUT".
+		if name, _, _ := strings.Cut(c.Name, ":"); name == "apply_patch" {
+			c.Name, c.Tool = name, "Edit"
+		}
 	}
 	return c
 }

@@ -95,7 +95,7 @@ func (p *Project) RealOnRequest(mock *mockmodel.Server, name string) {
 	switch name {
 	case "aider":
 		p.Env["OPENAI_API_BASE"], p.Env["AIDER_MODEL"] = mock.URL+"/v1", "openai/"+mockmodel.Model
-		p.Env["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
+		p.Env["LITELLM_LOCAL_MODEL_COST_MAP"], p.Env["AIDER_CHECK_UPDATE"], p.Env["AIDER_ANALYTICS"] = "True", "false", "false"
 		// It fetches a list of prices unless it has a recent one.
 		p.WriteFile(filepath.Join(p.Home, ".aider/caches/model_prices_and_context_window.json"), `{"none": {}}`)
 	case "copilot":

@@ -14,7 +14,7 @@ type API string
 // The wire formats, with the CLIs that the harness points at each.
 const (
 	Anthropic       API = "anthropic"        // claude
-	OpenAIChat      API = "openai-chat"      // qwen, opencode
+	OpenAIChat      API = "openai-chat"      // qwen, opencode, aider, copilot, pi, cline
 	OpenAIResponses API = "openai-responses" // codex
 	Gemini          API = "gemini"           // gemini
 	Ollama          API = "ollama"           // ollama

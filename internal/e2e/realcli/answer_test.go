@@ -130,7 +130,7 @@ func TestAnswerSaysHowToSignIn(t *testing.T) {
 }
 
 func TestAnswerGivesUpOnRateLimitForFallback(t *testing.T) {
-	eachMode(t, only("claude", "gemini", "opencode"), func(t *testing.T, r *rig) {
+	eachMode(t, only("claude", "gemini", "opencode", "copilot", "pi", "aider"), func(t *testing.T, r *rig) {
 		r.serve(map[string]harness.Args{
 			"first":  {"fallback": []string{"second"}},
 			"second": {"command": "ollama", "model": mockmodel.Model},

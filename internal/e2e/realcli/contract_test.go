@@ -44,7 +44,7 @@ func TestEveryCLIKeepsTheContract(t *testing.T) {
 func (r *rig) takesAHardPrompt() harness.Result {
 	t := r.t
 	prompt := "--version\nExplain foo(); echo $HOME `id` @Override\n" + strings.Repeat("naïve \"quoted\" \\ 日本語 text\n", 5000) + "The end."
-	answer := "Noted:\n\n\tan apricot " + strings.Repeat("and so on ", 20) + "\nlitellm.RateLimitError is a class."
+	answer := "Noted:\n\n\tan apricot is a fruit whose description goes on for well over the eighty columns at which a terminal would wrap it.\nlitellm.RateLimitError is a class."
 
 	result := r.ask("reader", prompt+mockmodel.Say(answer)).OK(t)
 

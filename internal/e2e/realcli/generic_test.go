@@ -17,17 +17,25 @@ func TestOneACPEntryDrivesCopilotAndCline(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			r := newRig(t, c, true)
 			// Over ACP, cline takes a service other than its own only from these.
-			r.Env["CLINE_API_KEY"], r.Env["CLINE_PROVIDER"], r.Env["CLINE_MODEL"] = "dummy", "openai-compatible", mockmodel.Model
+			r.Env["CLINE_API_KEY"], r.Env["CLINE_PROVIDER"] = "dummy", "openai-compatible"
 			r.serve(map[string]harness.Args{
 				"helper": {"providerType": "acp", "args": []string{"--acp"}, "access": "edit", "systemPrompt": answerPersona},
 			})
 
-			first := r.call("helper", harness.Args{"prompt": r.tries("helper")}).OK(t)
+			writes := r.writes
+			if c.name == "cline" { // there it picks an OpenAI model, which it gives this tool
+				writes = func(path string) string {
+					return mockmodel.Call("apply_patch", harness.Args{"input": "*** Begin Patch\n*** Add File: " + path + "\n+written\n*** End Patch"})
+				}
+			}
+			prompt := "try helper" + writes(r.Path("task-agents/new.md")) + writes(r.Path("helper.written")) + r.runs("touch helper.ran")
+
+			first := r.call("helper", harness.Args{"prompt": prompt}).OK(t)
 			r.restart()
 			r.resume("helper", first, "and then").OK(t)
 			r.server.Stop()
 
-			r.files(map[string]bool{"helper.written": true, "helper.ran": false})
+			r.files(map[string]bool{"helper.written": true, "helper.ran": false, "task-agents/new.md": false})
 			harness.Contains(t, deniedText(first), `"access": "full"`)
 			harness.Contains(t, r.mock.Last(t, "and then").User, answerPersona, "try helper")
 			r.awaitNoProcess()
@@ -40,7 +48,7 @@ func TestInferenceUnderAnotherName(t *testing.T) {
 	if os.Getenv("AGENT_FACTORY_TEST_INFERENCE") == "" {
 		t.Skip("set AGENT_FACTORY_TEST_INFERENCE=1 to start every CLI for its help and for a turn")
 	}
-	answers := map[string]bool{"claude": true, "qwen": true, "copilot": true, "pi": true, "cline": true}
+	answers := map[string]bool{"claude": true, "qwen": true, "copilot": true, "pi": true, "cline": true, "aider": true}
 	for _, c := range allCLIs() {
 		t.Run(c.name, func(t *testing.T) {
 			r := newRig(t, c, false)
@@ -48,7 +56,7 @@ func TestInferenceUnderAnotherName(t *testing.T) {
 			if err := os.Symlink(harness.Tool(t, c.name), filepath.Join(r.Bin, "stranger")); err != nil {
 				t.Fatal(err)
 			}
-			r.serve(map[string]harness.Args{"quill": {"command": "stranger", "systemPrompt": "You are Quill."}})
+			r.serve(map[string]harness.Args{"quill": {"command": "stranger", "systemPrompt": "You are Quill.", "timeout": "60s"}})
 
 			result, err := r.server.Try(t.Context(), "quill", harness.Args{"prompt": "Who are you?"})
 			if err == nil {
