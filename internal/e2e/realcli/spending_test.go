@@ -28,8 +28,12 @@ func (r *rig) loopForEver() {
 }
 
 func TestATokenCapEndsALoop(t *testing.T) {
-	const allowed, overshoot = 5, 2
+	const allowed = 5
 	eachMode(t, append(agentCLIs(), only("copilot", "pi", "cline")...), func(t *testing.T, r *rig) {
+		overshoot := 2
+		if r.name == "cline" { // it goes on for about the second that it is given to end
+			overshoot = 7
+		}
 		r.loopForEver()
 		r.serve(map[string]harness.Args{"quill": {"budget": harness.Args{"tokens": allowed * (mockmodel.InputTokens + mockmodel.OutputTokens)}}})
 		if r.warm {
