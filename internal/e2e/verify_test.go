@@ -238,3 +238,26 @@ func TestADiffIsAttached(t *testing.T) {
 	}
 	equal(t, "a.txt", c.ReadFile("a.txt"), "working\n")
 }
+
+func TestTheSandboxNeverAdvisesOpeningTheCheckoutOrASetting(t *testing.T) {
+	c := newCheckout(t, "", "")
+	c.WriteFile(localFile, "{}")
+	notes := c.WriteFile(filepath.Join(c.Home, "notes/a.txt"), "")
+	const inPlace, inWorktree = `, "access": "edit"`, `, "access": "edit", "isolation": "worktree"`
+	beside := filepath.Join(filepath.Dir(c.Root), "beside.txt")
+	for name, test := range map[string]struct{ path, keys, advice string }{
+		"a new file":      {c.Path("new.txt"), inWorktree, "have it write in its own worktree"},
+		"a tracked file":  {c.Path("a.txt"), inWorktree, "have it write in its own worktree"},
+		"the local file":  {c.Path(localFile), inPlace, "make the change yourself"},
+		"a git setting":   {c.Path(".git/config"), inPlace, "make the change yourself"},
+		"a start-up file": {filepath.Join(c.Home, ".bashrc"), inPlace, "make the change yourself"},
+		"a neighbour":     {beside, inWorktree, fmt.Sprintf(`create it, and add "sandbox": {"write": [%q]}`, beside)},
+		"another file":    {notes, inWorktree, fmt.Sprintf(`add "sandbox": {"write": [%q]}`, notes)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tools(c.Project, shellAgent(t, "writer", "echo x >"+test.path+"; echo tried", test.keys))
+			asked := c.Run("ask", "--trust", "writer", "Go")
+			harness.Contains(t, asked.Stdout+asked.Stderr, "(to allow it: "+test.advice)
+		})
+	}
+}

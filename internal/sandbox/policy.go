@@ -31,6 +31,10 @@ type Policy struct {
 
 	// mirrors is the folder of a worktree's git mirrors, if the command works in one.
 	mirrors string
+	// project is the root of the real project, if the command works in a worktree of it.
+	project string
+	// settings holds the paths that could run a command later, and settingNames such names in any folder.
+	settings, settingNames []string
 }
 
 // Place is where a command runs.
@@ -55,6 +59,10 @@ func PolicyOf(r agent.Rights, at Place) Policy {
 		Protected: slices.Concat(r.Protected, StartupFiles(home)),
 		Offline:   r.Offline,
 		mirrors:   gitDir,
+	}
+	p.settings, p.settingNames = slices.Clone(p.Protected), r.ProtectedNames
+	if top != "" {
+		p.project = r.Root
 	}
 	if r.RunsCommands {
 		p.Write = append(p.Write, buildCaches(at.Env)...)

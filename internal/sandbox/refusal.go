@@ -20,8 +20,8 @@ var (
 	offline  = []string{"network is unreachable", "could not resolve", "name resolution", "socket: permission denied", "dial tcp", "dial udp", "eai_again"}
 )
 
-// Remedy looks in what a command printed in dir for an error that the policy caused, and returns the
-// key that would allow it, or "". No system says that a sandbox refused, so it judges the paths on the line.
+// Remedy looks in what a command printed in dir for an error that the policy caused, and returns what
+// to do about it, or "". No system says that a sandbox refused, so it judges the paths on the line.
 func (p Policy) Remedy(output, dir string) string {
 	const maxLines = 50
 	var list rules
@@ -46,13 +46,48 @@ func (p Policy) Remedy(output, dir string) string {
 		for _, path := range pathsIn(cut.Head(line, 1<<10), dir) {
 			switch mode := list.modeOf(path); {
 			case mode == hidden && exists(path):
-				return fmt.Sprintf(`the sandbox hides it; to open it, add "sandbox": {"read": [%q]}`, path)
+				return fmt.Sprintf(`add "sandbox": {"read": [%q]}`, path)
 			case mode != writable && says(refused):
-				return fmt.Sprintf(`the sandbox keeps it from being written; to open it, add "sandbox": {"write": [%q]}`, nearestExisting(path))
+				return p.writeRemedy(path)
 			}
 		}
 	}
 	return ""
+}
+
+// writeRemedy never advises opening a setting, or the checkout that a worktree keeps the command out of.
+func (p Policy) writeRemedy(path string) string {
+	checkout, opened := p.checkout(), nearestExisting(path)
+	switch {
+	case p.isSetting(path):
+		return fmt.Sprintf("make the change yourself, since %s is protected", path)
+	case checkout != "" && isWithin(checkout, path):
+		return "have it write in its own worktree, by paths relative to the project, since the agent is isolated"
+	case checkout != "" && isWithin(opened, checkout):
+		return fmt.Sprintf(`create it, and add "sandbox": {"write": [%q]}`, path)
+	}
+	return fmt.Sprintf(`add "sandbox": {"write": [%q]}`, opened)
+}
+
+func (p Policy) isSetting(path string) bool {
+	names := strings.Split(strings.ToLower(path), string(filepath.Separator))
+	isNamed := func(name string) bool { return slices.Contains(names, name) }
+	holds := func(setting string) bool { return paths.Within(paths.Resolve(setting), path) }
+	return slices.ContainsFunc(p.settingNames, isNamed) || slices.ContainsFunc(p.settings, holds)
+}
+
+// checkout returns the top of the repository that holds the real project, or "" outside a worktree.
+func (p Policy) checkout() string {
+	if p.project == "" {
+		return ""
+	}
+	project := paths.Resolve(p.project)
+	for dir := project; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if exists(filepath.Join(dir, ".git")) {
+			return dir
+		}
+	}
+	return project
 }
 
 // pathsIn returns the words of an error that may be paths, last first, since the program names itself first.
