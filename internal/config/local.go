@@ -53,7 +53,11 @@ func (c *checker) readLocal(cfg *Config, top *node, path string) error {
 	if err != nil {
 		err = fileProblem(path, err)
 	} else {
-		local, err = parseLocal(path, text)
+		_, local, err = parseJSON(path, text)
+	}
+	if err == nil {
+		cfg.Security.DangerousFlags = append(cfg.Security.DangerousFlags, dangerousFlags(local)...)
+		err = checkLocal(path, local)
 	}
 	if problem, isBroken := errors.AsType[Problem](err); isBroken {
 		c.local.broken = &problem
@@ -61,7 +65,6 @@ func (c *checker) readLocal(cfg *Config, top *node, path string) error {
 	}
 
 	local.shiftLines(localLines)
-	cfg.Security.DangerousFlags = append(cfg.Security.DangerousFlags, dangerousFlags(local)...)
 	for _, n := range local.children {
 		switch suggest.Fold(n.key) {
 		case "tools":
@@ -75,16 +78,22 @@ func (c *checker) readLocal(cfg *Config, top *node, path string) error {
 	return nil
 }
 
-// parseLocal refuses a file whose entries cannot be read.
-func parseLocal(path, text string) (*node, error) {
-	_, local, err := parseJSON(path, text)
-	if err != nil {
-		return nil, err
-	}
+// checkLocal refuses a file whose restrictions would be dropped: its entries cannot be read, or a
+// section is misspelt.
+func checkLocal(path string, local *node) error {
 	if tools := local.child("tools"); tools != nil && tools.kind != list {
-		return nil, Problem{Position: Position{path, tools.line}, Message: fmt.Sprintf(toolsNotAList, tools.describe())}
+		return Problem{Position: Position{path, tools.line}, Message: fmt.Sprintf(toolsNotAList, tools.describe())}
 	}
-	return local, nil
+	known := sortedKeys(sections())
+	for _, n := range local.children {
+		if _, isKnown := spelling(n.key, known); isKnown || suggest.Fold(n.key) == "schema" {
+			continue
+		}
+		if hint := keyHint(n.key, known); hint != "" {
+			return Problem{Position: Position{path, n.line}, Message: fmt.Sprintf("unknown key %q%s", n.key, hint)}
+		}
+	}
+	return nil
 }
 
 // mergeSetting puts a local setting over the shared one: key by key for an object, and by alias for teams.

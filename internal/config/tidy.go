@@ -59,15 +59,20 @@ func tidyKeys[V any](c *checker, n *node, known map[string]V) {
 }
 
 func (c *checker) unknownKey(member *node, known []string) {
-	hint := suggest.DidYouMean(member.key, known)
-	if meant := synonym(member.key); slices.Contains(known, meant) {
-		hint = suggest.DidYouMean(meant, known)
-	}
+	hint := keyHint(member.key, known)
 	if c.strict {
 		c.fail(member.line, "unknown key %q%s", member.key, cmp.Or(hint, "; remove it, or see schema.json for the keys"))
 	} else {
 		c.warn(member.line, "unknown key %q is ignored%s", member.key, hint)
 	}
+}
+
+// keyHint returns a clause that names the known key which was probably meant, or "".
+func keyHint(key string, known []string) string {
+	if meant := synonym(key); slices.Contains(known, meant) {
+		key = meant
+	}
+	return suggest.DidYouMean(key, known)
 }
 
 // synonym returns our key for a word that other tools use for the same thing, or "".

@@ -171,3 +171,19 @@ func TestAProxysHostCanBeAllowed(t *testing.T) {
 		equal(t, host+" is refused", response.StatusCode == http.StatusForbidden, refused)
 	}
 }
+
+func TestAMisspeltLocalSectionStopsEveryEntry(t *testing.T) {
+	p := newProject(t)
+	helper := p.Fake("helper", fakecli.Behaviour{Stdout: "Yes."})
+	tools(p, `{"alias": "entry", "command": "helper", "providerType": "custom"}`)
+	p.WriteFile("task-agents/filed.md", "---\ncommand: helper\nproviderType: custom\n---\nBe brief.\n")
+	for key, meant := range map[string]string{"tool": "tools", "agents": "tools", "Limit": "limits", "securty": "security"} {
+		p.WriteFile(localFile, `{"`+key+`": [{"alias": "filed", "enabled": false}]}`)
+		for _, name := range []string{"filed", "entry"} {
+			harness.Contains(t, p.Run("ask", "--trust", name, "Hi").Stderr, name+" is not available", localFile+":1", `did you mean "`+meant+`"`)
+		}
+	}
+	equal(t, "runs", len(helper.Calls()), 0)
+	p.WriteFile(localFile, `{"comment": "mine", "schema": "x", "Agent_Dirs": []}`)
+	p.Run("ask", "--trust", "entry", "Hi").OK(t)
+}
