@@ -23,7 +23,7 @@ func (s *Snapshot) Approvals(items []trust.Item) []Approval {
 	var all []Approval
 	for _, it := range items {
 		if approved := s.approvals.Cover(it); it.Asks() || !approved {
-			all = append(all, Approval{it, approved})
+			all = append(all, Approval{s.approvals.ShowRemovals(it), approved})
 		}
 	}
 	return all
@@ -49,7 +49,7 @@ func (s *Snapshot) Awaiting(a *Agent) []trust.Item {
 	}
 	var items []trust.Item
 	if !s.approvals.Cover(a.item) {
-		items = append(items, a.item)
+		items = append(items, s.approvals.ShowRemovals(a.item))
 	}
 	cli := providers.ProfileName(a.Entry)
 	if cli == "" || a.Missing != nil {

@@ -70,7 +70,10 @@ func linkTeams(s *Snapshot) {
 	for _, written := range s.Config.Teams {
 		t := &Team{Team: written, Name: config.ToolName(written.Alias)}
 		fail := func(format string, args ...any) {
-			t.Problems = append(slices.Clip(t.Problems), config.Problem{Position: t.Position, Message: fmt.Sprintf(format, args...)})
+			problem := config.Problem{Position: t.Position, Message: fmt.Sprintf(format, args...)}
+			if !slices.Contains(t.Problems, problem) { // a member may be listed several times
+				t.Problems = append(slices.Clip(t.Problems), problem)
+			}
 		}
 		if s.Has(t.Name) || s.Team(t.Name) != nil || isFixedName(t.Name, s.Config.Knowledge != nil) {
 			fail("another tool is named %s; give the team another alias", t.Name)

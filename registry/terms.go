@@ -80,7 +80,7 @@ var entryRules = map[string]rule{
 	"MCPServers":      exact("mcpConfig"),
 	"DisallowedTools": limit("disallowedTools"),
 	"ResourceFiles":   grant("resourceDirs"),
-	"Worktree":        limit("isolation"),
+	"Worktree":        method((*entryTerms).isolation),
 
 	"Verify":           exact("verify"),
 	"Setup":            exact("setup"),
@@ -223,6 +223,13 @@ func (t *entryTerms) sandbox() {
 	}
 	for _, path := range s.Write {
 		t.add(trust.Grant, "sandbox.write", paths.Resolve(path))
+	}
+}
+
+// isolation is stored as true, and shown as it is written.
+func (t *entryTerms) isolation() {
+	if t.entry.Worktree {
+		t.list = append(t.list, trust.Term{Kind: trust.Limit, Key: "isolation", Value: "true", Shown: "worktree"})
 	}
 }
 

@@ -17,10 +17,12 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/checkpoint"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
@@ -215,12 +217,25 @@ func (l *Log) Get(ctx context.Context, id string) (Change, error) {
 		i = slices.IndexFunc(all, func(c Change) bool { return c.Kind == Apply && c.Of == id })
 	}
 	if i < 0 {
-		return Change{}, fmt.Errorf("this project has %w by %q: that run changed nothing, its worktree was discarded, or it is over 30 days old; list the changes to see their ids", ErrNoChange, id)
+		return Change{}, l.noChange(ctx, id)
 	}
 	if all[i].State == Running {
 		return all[i], fmt.Errorf("%s is still running; wait for it, or cancel it", id)
 	}
 	return all[i], nil
+}
+
+// noChange says why an id names no change.
+func (l *Log) noChange(ctx context.Context, id string) error {
+	team, err := history.New(l.db, l.root).Get(ctx, id, 0, 0)
+	if err != nil || len(team.Members) == 0 {
+		return fmt.Errorf("this project has %w by %q: that run changed nothing, its worktree was discarded, or it is over 30 days old; list the changes to see their ids", ErrNoChange, id)
+	}
+	members := strings.Join(team.Members, ", ")
+	if team.Best != "" {
+		members += "; the best is " + team.Best
+	}
+	return fmt.Errorf("%s is a team's run, which has %w of its own; name one of its members' runs: %s", id, ErrNoChange, members)
 }
 
 // Store returns the store that holds the checkpoints of one of a change's parts.

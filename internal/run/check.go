@@ -21,9 +21,9 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/worktree"
 )
 
-// check runs a check or a set-up command of the called entry in dir. A command that fails or times
-// out is no error. One that cannot run is.
-func (c call) check(ctx context.Context, words []string, dir string, emit func(agent.Event)) (agent.Check, error) {
+// check runs a check or a set-up command of the called entry in dir, and reports it as the tool name.
+// A command that fails or times out is no error. One that cannot run is.
+func (c call) check(ctx context.Context, name string, words []string, dir string, emit func(agent.Event)) (agent.Check, error) {
 	check := agent.Check{Command: joinWords(words), ExitCode: -1}
 	timeout := config.DefaultCheckTimeout
 	if v := c.called.Entry.Verify; v != nil {
@@ -37,14 +37,14 @@ func (c call) check(ctx context.Context, words []string, dir string, emit func(a
 			return err
 		}
 		defer cleanUp()
-		emit(agent.Event{Kind: agent.KindTool, Tool: &agent.ToolCall{ID: "check", Name: "check", Detail: check.Command, Outcome: agent.ToolRunning}})
+		emit(agent.Event{Kind: agent.KindTool, Tool: &agent.ToolCall{ID: name, Name: name, Detail: check.Command, Outcome: agent.ToolRunning}})
 		lines := &termtext.Lines{Emit: output.add}
 		command.Stdout, command.Stderr = lines, lines
 		check.ExitCode, err = c.opts.Runner.Run(checkCtx, command)
 		lines.Flush()
 		timedOut = ctx.Err() == nil && checkCtx.Err() != nil && err != nil
 		outcome := transcript.Outcome(check.ExitCode != 0)
-		emit(agent.Event{Kind: agent.KindTool, Tool: &agent.ToolCall{ID: "check", Name: "check", Detail: check.Command, Outcome: outcome, Output: cut.Middle(output.String(), 2<<10)}})
+		emit(agent.Event{Kind: agent.KindTool, Tool: &agent.ToolCall{ID: name, Name: name, Detail: check.Command, Outcome: outcome, Output: cut.Middle(output.String(), 2<<10)}})
 		return err
 	})
 	check.Output = output.String()
@@ -98,7 +98,7 @@ func joinWords(words []string) string {
 func (c call) setUp(ctx context.Context, tree worktree.Tree, emit func(agent.Event)) (worktree.Tree, error) {
 	for _, words := range c.called.Entry.Setup {
 		emit(agent.Step("setting up the worktree"))
-		check, err := c.check(ctx, words, tree.Dir, emit)
+		check, err := c.check(ctx, "setup", words, tree.Dir, emit)
 		if err == nil && check.ExitCode != 0 {
 			err = fmt.Errorf("`%s` failed with exit code %d:\n%s", check.Command, check.ExitCode, check.Output)
 		}

@@ -22,7 +22,7 @@ type verified struct {
 	settings config.Verify
 	site     site
 	// run runs one check in a folder. Its error says why the check could not run.
-	run func(ctx context.Context, command []string, dir string, emit func(agent.Event)) (agent.Check, error)
+	run func(ctx context.Context, name string, command []string, dir string, emit func(agent.Event)) (agent.Check, error)
 	// review is nil if there is no reviewer. It returns what the review spent too.
 	review func(ctx context.Context, task agent.Request, diff string) (agent.Review, agent.Usage, error)
 	next   agent.Asker
@@ -100,7 +100,7 @@ func (v verified) judge(ctx context.Context, task agent.Request, result *agent.R
 // runChecks stops at the first check that fails.
 func (v verified) runChecks(ctx context.Context, dir string, report *agent.Verification, emit func(agent.Event)) (complaint string, err error) {
 	for _, command := range v.settings.Run {
-		check, err := v.run(ctx, command, dir, emit)
+		check, err := v.run(ctx, "check", command, dir, emit)
 		report.Checks = append(report.Checks, check)
 		if err != nil {
 			return "", err
@@ -191,5 +191,5 @@ func (v verified) checkBefore(ctx context.Context, command []string, dir string,
 		return now, err
 	}
 	below, _ := filepath.Rel(work.root, dir)
-	return v.run(ctx, command, filepath.Join(root, below), func(agent.Event) {})
+	return v.run(ctx, "check", command, filepath.Join(root, below), func(agent.Event) {})
 }

@@ -61,6 +61,18 @@ func (as Approvals) Missing(it Item) []Term {
 	return closest
 }
 
+// ShowRemovals returns the item with a text that also names the keys whose removal awaits approval.
+func (as Approvals) ShowRemovals(it Item) Item {
+	it.removed = nil
+	for _, missing := range as.Missing(it) {
+		isSet := slices.ContainsFunc(it.Terms, func(t Term) bool { return t.Key == missing.Key })
+		if !isSet && !slices.Contains(it.removed, missing.Key) {
+			it.removed = append(it.removed, missing.Key)
+		}
+	}
+	return it
+}
+
 // Cover reports whether an item is approved, or needs no approval.
 func (as Approvals) Cover(it Item) bool { return len(as.Missing(it)) == 0 }
 

@@ -24,6 +24,9 @@ type Item struct {
 	Terms  []Term
 	// KeepsLimits makes it need approval to drop a limit even if the item asks for nothing else.
 	KeepsLimits bool
+
+	// removed holds the keys whose removal awaits approval.
+	removed []string
 }
 
 // Term is one thing that an item asks for or promises.
@@ -71,6 +74,9 @@ func (it Item) String() string {
 		} else {
 			lines = append(lines, "  "+t.Key+": "+t.String())
 		}
+	}
+	for _, key := range it.removed {
+		lines = append(lines, "  "+visible(key)+": (removed)")
 	}
 	return strings.Join(lines, "\n")
 }

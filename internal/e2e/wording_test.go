@@ -1,0 +1,56 @@
+//go:build unix
+
+package e2e_test
+
+import (
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/harness"
+)
+
+func TestTrustShowsIsolationAndRemovedKeys(t *testing.T) {
+	c := newCheckout(t, "", "")
+	c.Distrust()
+	c.scripted("coder", "echo Done")
+	tools(c.Project, isolated("coder", `, "verify": "true"`))
+	harness.Contains(t, c.Run("trust", "--yes").OK(t).Stdout, "isolation: worktree")
+	c.WriteFile(localFile, `{"tools": [{"alias": "coder", "verify": null}]}`)
+	harness.Contains(t, c.Run("trust", "--yes").OK(t).Stdout, "verify: (removed)")
+	lacks(t, c.Run("trust", "--show").OK(t).Stdout, "verify")
+}
+
+func TestProgressTellsSetupFromChecks(t *testing.T) {
+	c := newCheckout(t, "", "")
+	c.scripted("coder", "echo Done")
+	tools(c.Project, isolated("coder", `, "setup": [["sleep", "1"]]`))
+	var seen sync.Map
+	s := c.ServeWith(harness.Options{Progress: func(p *mcp.ProgressNotificationParams) {
+		if strings.Contains(p.Message, "sleep 1") {
+			seen.Store("command", p.Message)
+		}
+	}})
+	s.Ask("coder", "Go")
+	message, _ := seen.LoadOrStore("command", "")
+	harness.Contains(t, message.(string), "setup")
+}
+
+func TestATeamsRunPointsToItsMembersChanges(t *testing.T) {
+	c := newCheckout(t, "", "")
+	c.scripted("coder", "echo more >> a.txt; echo Done")
+	tools(c.Project, isolated("coder", ""))
+	s := c.Serve()
+	team := s.Finish(s.Call("ask_agents", args{"prompt": "Go", "agents": []string{"coder", "coder"}})).OK(t)
+	refusal := c.Run("changes", "apply", team.RunID).Stderr
+	harness.Contains(t, refusal, team.Results[0].RunID, team.Results[1].RunID, "the best is "+team.Best)
+	lacks(t, refusal, "changed nothing")
+}
+
+func TestARepeatedMembersProblemIsGivenOnce(t *testing.T) {
+	p := newProject(t)
+	p.Config(`{"tools": [], "teams": [{"alias": "pair", "agents": ["impl", "impl"]}]}`)
+	equal(t, "problems", len(named(t, list(t, p), "pair").Problems), 1)
+}
