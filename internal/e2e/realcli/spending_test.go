@@ -31,7 +31,7 @@ func TestATokenCapEndsALoop(t *testing.T) {
 	const allowed = 5
 	eachMode(t, append(agentCLIs(), only("copilot", "pi", "cline")...), func(t *testing.T, r *rig) {
 		overshoot := 2
-		if r.name == "cline" { // it goes on for about the second that it is given to end
+		if r.name == "cline" { // it makes more requests while it is being stopped
 			overshoot = 7
 		}
 		r.loopForEver()
