@@ -85,7 +85,7 @@ func TestVerifiedSpendsARetryOnlyOnAFailure(t *testing.T) {
 		"cannot run": {[]int{-1}, agent.Unchecked, 1},
 	} {
 		next := &fakeAsker{result: agent.Result{Usage: tokens(1)}}
-		run := func(context.Context, []string, string, func(agent.Event)) (agent.Check, error) {
+		run := func(context.Context, string, []string, string, func(agent.Event)) (agent.Check, error) {
 			check := agent.Check{ExitCode: test.exitCodes[len(next.got)-1], Output: "what went wrong"}
 			if check.ExitCode < 0 {
 				return check, errors.New("no such program")
