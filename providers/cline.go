@@ -56,7 +56,25 @@ func restrictCline(d *draft) error {
 	if !d.rights.Open {
 		d.Env["CLINE_MCP_SETTINGS_PATH"] = d.file("mcp.json", `{"mcpServers":{}}`)
 	}
+	if !d.rights.GrantsAll("Bash") {
+		d.guardCline()
+	}
 	return nil
+}
+
+// guardCline gives cline a folder whose one plugin is the guard, since no flag adds a plugin. The rest
+// of the user's folder is linked from there.
+func (d *draft) guardCline() {
+	own := d.host.expand("${CLINE_DIR:-~/.cline}")
+	folder := filepath.Dir(filepath.Dir(d.guard("plugins/cline.ts")))
+	d.Env["CLINE_DIR"] = folder
+	d.Env["CLINE_DATA_DIR"] = cmp.Or(d.Env["CLINE_DATA_DIR"], d.host.expand("${CLINE_DATA_DIR}"), filepath.Join(own, "data"))
+	d.Links = map[string]string{}
+	for _, name := range []string{"agents", "hooks", "rules", "skills", "workflows"} {
+		if target := filepath.Join(own, name); d.host.exists(target) {
+			d.Links[filepath.Join(folder, name)] = target
+		}
+	}
 }
 
 var clineMention = lazyRegexp(`@(?:"[^"\r\n]+"|[^\s@]+)`)

@@ -2,28 +2,12 @@ package providers
 
 import (
 	"cmp"
-	_ "embed"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/transcript"
 )
-
-// piGuard is an extension that keeps pi's tools to the agent's folders, which pi itself does not.
-//
-//go:embed pi_guard.ts
-var piGuard string
-
-// piLimits is what that extension reads. Its paths have their links resolved.
-type piLimits struct {
-	Folders        []string `json:"folders"`
-	Closed         []string `json:"closed"`
-	Protected      []string `json:"protected"`
-	ProtectedNames []string `json:"protectedNames"`
-}
 
 func piDriver() driver {
 	return driver{
@@ -44,24 +28,9 @@ func restrictPi(d *draft) error {
 	} else {
 		d.require("--no-tools")
 	}
-	if d.rights.GrantsAll("Bash") {
-		return nil
+	if !d.rights.GrantsAll("Bash") {
+		d.require("--extension", d.guard("pi.ts"))
 	}
-	resolved := func(lists ...[]string) []string {
-		all := []string{}
-		for _, path := range slices.Concat(lists...) {
-			all = append(all, paths.Resolve(path))
-		}
-		return all
-	}
-	limits := piLimits{
-		Folders:        resolved(d.turn.folders(), d.rights.NamedPaths()),
-		Closed:         resolved(d.closedPaths()),
-		Protected:      resolved(d.setting.Protected),
-		ProtectedNames: d.protectedNames,
-	}
-	d.Env["PI_GUARD_LIMITS"] = d.file("limits.json", encode(limits))
-	d.require("--extension", d.file("guard.ts", piGuard))
 	return nil
 }
 

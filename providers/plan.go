@@ -25,6 +25,8 @@ type Plan struct {
 	Stdin string
 	// Files maps paths below Host.Scratch to their content.
 	Files map[string]string
+	// Links maps paths beside those files to the folders that they lead to.
+	Links map[string]string
 	// ExitsUnflushed reports that the CLI may exit before a pipe has taken all of its output.
 	ExitsUnflushed bool
 	Fence          Fence

@@ -99,7 +99,7 @@ func (l *Launcher) prepare(c Call, host providers.Host, plan providers.Plan) (Co
 	if plan.Fence.Sandboxed {
 		l.claimScratch(true)
 	}
-	cleanUp, err := l.writeFiles(host.Scratch, plan.Files)
+	cleanUp, err := l.writeFiles(host.Scratch, plan)
 	if err != nil || !plan.Fence.Sandboxed {
 		return unconfined(command, cleanUp), err
 	}

@@ -41,19 +41,25 @@ func (l *Launcher) claimScratch(needed bool) {
 }
 
 // writeFiles writes a plan's files for the user's eyes only, and returns the way to remove them.
-func (l *Launcher) writeFiles(scratch string, files map[string]string) (cleanUp func(), err error) {
-	l.claimScratch(len(files) > 0)
-	if len(files) == 0 {
+func (l *Launcher) writeFiles(scratch string, plan providers.Plan) (cleanUp func(), err error) {
+	l.claimScratch(len(plan.Files) > 0)
+	if len(plan.Files) == 0 {
 		return func() {}, nil
 	}
 	cleanUp = func() { _ = os.RemoveAll(scratch) } // what is left goes in a later sweep
-	for path, content := range files {
+	for path, content := range plan.Files {
 		if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
 			err = os.WriteFile(path, []byte(content), 0o600)
 		}
 		if err != nil {
 			cleanUp()
 			return nil, fmt.Errorf("cannot write the agent's scratch files (%w); set XDG_STATE_HOME to a writable folder", err)
+		}
+	}
+	for path, target := range plan.Links {
+		if err = os.Symlink(target, path); err != nil {
+			cleanUp()
+			return nil, fmt.Errorf("cannot link to %s (%w); on Windows, turn on Developer Mode", target, err)
 		}
 	}
 	return cleanUp, nil

@@ -1,0 +1,39 @@
+// The guard as a plugin of cline.
+import { allowed, refusal } from "../paths.ts";
+
+interface ToolCall {
+  toolCall: { toolName: string };
+  input: unknown;
+}
+type Verdict = { skip: true; reason: string } | undefined;
+
+// cline takes a tool's input in many shapes, so each text in it is looked at.
+function texts(value: unknown): string[] {
+  if (typeof value === "string") {
+    return [value];
+  }
+  return Object.values(value ?? {}).flatMap(texts);
+}
+
+const patchHeader = /^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.*)$/gm;
+
+function namesIn(tool: string, input: unknown): string[] {
+  switch (tool) {
+    case "read_files":
+      return texts(input);
+    case "editor":
+      return texts((input as { path?: unknown }).path);
+    case "apply_patch":
+      return texts(input).flatMap((patch) => [...patch.matchAll(patchHeader)].map((header) => header[1].trim()));
+    default:
+      return [];
+  }
+}
+
+function beforeTool(call: ToolCall): Verdict {
+  const tool = call.toolCall.toolName;
+  const closed = namesIn(tool, call.input).find((name) => allowed(name, tool !== "read_files") === undefined);
+  return closed === undefined ? undefined : { skip: true, reason: refusal(closed) };
+}
+
+export default { name: "agent-factory-guard", manifest: { capabilities: ["hooks"] }, hooks: { beforeTool } };
