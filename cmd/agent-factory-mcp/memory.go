@@ -22,6 +22,5 @@ func tuneGC() {
 	time.AfterFunc(startUp, func() {
 		debug.SetGCPercent(usual)
 		debug.FreeOSMemory()
-		releaseProgramPages()
 	})
 }

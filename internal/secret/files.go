@@ -172,5 +172,5 @@ func startOf(path string) []byte {
 
 // Remedy says how to open a secret file.
 func Remedy(path string) string {
-	return fmt.Sprintf(`it is a secret file; to open it, a person can add %q to "resourceDirs" or to "sandbox": {"read": [...]}`, path)
+	return fmt.Sprintf(`a person can open this secret file by adding %q to "resourceDirs" or to "sandbox": {"read": [...]}`, path)
 }

@@ -28,6 +28,8 @@ type launcher struct {
 	args         []string
 	leastTools   int
 	time, memory samples
+	// ownMemory is the part of memory that is not the mapped binary.
+	ownMemory samples
 }
 
 // listTools speaks raw lines, so that no client's decoding is timed with the server.
@@ -71,6 +73,7 @@ func (l *launcher) sample(t *testing.T) {
 		t.Fatalf("the server started a process, so it is not idle:\n%s", s.Stderr())
 	}
 	l.memory = append(l.memory, megabytes(t, s.PID))
+	l.ownMemory = append(l.ownMemory, float64(harness.OwnMemory(t, s.PID))/1e6)
 	s.Stop()
 }
 
@@ -111,6 +114,7 @@ func measureLaunch(t *testing.T, r *report) {
 	r.compare(comparison{"Launch to `tools/list`, help cached", "ms", ours.time.median(), bare.time.median(), "a bare go-sdk server", 1.5})
 	r.compare(comparison{"Launch to `tools/list`, help cached", "ms", ours.time.median(), baseline.time.median(), baselineName, 1.0 / 10})
 	r.compare(comparison{"Idle memory of the server", "MB", ours.memory.median(), baseline.memory.median(), baselineName, 1.0 / 4})
+	r.compare(comparison{"Of that, not shared with other processes", "MB", ours.ownMemory.median(), baseline.ownMemory.median(), baselineName, 1.0 / 4})
 }
 
 func measurePersonas(t *testing.T, r *report) {

@@ -39,6 +39,12 @@ func RSS(t testing.TB, pid int) int {
 	return statusNumber(t, pid, "VmRSS") << 10
 }
 
+// OwnMemory returns the part of a process's resident memory that no file backs, in bytes.
+func OwnMemory(t testing.TB, pid int) int {
+	t.Helper()
+	return statusNumber(t, pid, "RssAnon") << 10
+}
+
 // PeakRSS returns the most resident memory that a process has had, in bytes.
 func PeakRSS(t testing.TB, pid int) int {
 	t.Helper()
