@@ -183,7 +183,8 @@ func (c *Conn) Prepare(ctx context.Context) (err error) {
 		c.listening.Store("")
 	}
 	if c.fresh == "" {
-		c.fresh, err = c.load(ctx, "thread/start", params{Cwd: c.dir})
+		// The thread takes the process's folder. codex would trust one that the request names.
+		c.fresh, err = c.load(ctx, "thread/start", params{})
 	}
 	return err
 }
