@@ -57,6 +57,20 @@ func TestATeamThatRetriesFinishesInOneSlot(t *testing.T) {
 	equal(t, "tokens", usageOf(t, result).Tokens(), 6*turnTokens)
 }
 
+func TestATeamIsAskedByManyAtOnce(t *testing.T) {
+	const callers = 8
+	p := newProject(t)
+	claude := p.Fake("claude", streaming("Hello."))
+	p.Config(`{"tools": [{"alias": "a", "command": "claude"}], "teams": [{"alias": "pair", "agents": ["a", "a"]}]}`)
+	s := p.Serve()
+	var calls sync.WaitGroup
+	for range callers {
+		calls.Go(func() { s.Call("pair", args{"prompt": "Hi"}) })
+	}
+	calls.Wait()
+	equal(t, "turns", len(claude.Calls()), 2*callers)
+}
+
 func TestATeamsBudgetCoversItsMembers(t *testing.T) {
 	p := newProject(t)
 	claude := p.Fake("claude", streaming("Hello."))

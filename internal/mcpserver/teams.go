@@ -49,6 +49,10 @@ func (s *Server) askAgents(ctx context.Context, req *mcp.CallToolRequest, in tea
 	for i, name := range in.Agents {
 		in.Agents[i] = clip(name, maxName) // a wrong name fails alone, and is part of the result
 	}
+	return s.startTeam(ctx, req, in)
+}
+
+func (s *Server) startTeam(ctx context.Context, req *mcp.CallToolRequest, in teamCall) (*mcp.CallToolResult, error) {
 	j, err := s.opts.Runs.AskTeam(ctx, in.Team)
 	if err != nil {
 		return nil, err
@@ -79,5 +83,5 @@ func (s *Server) askTeam(ctx context.Context, req *mcp.CallToolRequest, in teamC
 		return nil, errors.New("this team has just been changed or removed; Help lists the current ones")
 	}
 	in.Team = run.TeamOf(t, in.Task)
-	return s.askAgents(ctx, req, in)
+	return s.startTeam(ctx, req, in)
 }

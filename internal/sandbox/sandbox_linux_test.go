@@ -110,7 +110,7 @@ func (w world) write(path string) {
 func (w world) run(r agent.Rights, line string) (output string, ok bool) {
 	w.t.Helper()
 	program, _ := os.Executable()
-	env := []string{"HOME=" + w.home, "PATH=/usr/bin:/bin", "TRY=" + program + " " + attemptFlag}
+	env := []string{"HOME=" + w.home, "PATH=/usr/bin:/bin", "TRY=" + program + " " + attemptFlag, "GORACE=atexit_sleep_ms=0"}
 	scratch := filepath.Join(w.state, "scratch", "one")
 	defer Remove(scratch)
 	policy := PolicyOf(r, Place{Dir: w.dir, Env: env, StateDir: w.state})
