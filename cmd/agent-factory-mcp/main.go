@@ -21,6 +21,7 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/clients"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/history"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
+	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 )
 
 // version is set when a release is built.
@@ -87,6 +88,7 @@ type commands struct {
 func main() {
 	if !proc.ServeReaper() {
 		tuneGC()
+		go providers.Known() // decodes the profiles on another core, while the arguments are parsed
 		os.Exit(execute(os.Args[1:]))
 	}
 }
@@ -101,7 +103,7 @@ func execute(args []string) int {
 		kong.WithHyphenPrefixedParameters(true), kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.Vars{"version": "agent-factory-mcp " + buildVersion(), "clients": strings.Join(clients.Names(), ", ")})
 	command, err := parser.Parse(args)
-	if typo := checkCommandWord(parser, args, cli.Serve.CLIs); typo != nil {
+	if typo := checkCommandWord(args, cli.Serve.CLIs); typo != nil {
 		err = typo
 	}
 	if err != nil {

@@ -1,21 +1,21 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"slices"
-
-	"github.com/alecthomas/kong"
+	"strings"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/discover"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/suggest"
-	"github.com/agent-factory-mcp/agent-factory-mcp/providers"
 )
 
 // checkCommandWord refuses a mistyped command, which would otherwise be taken for a CLI to serve.
 // clis holds the arguments that were parsed as such.
-func checkCommandWord(parser *kong.Kong, args, clis []string) error {
+func checkCommandWord(args, clis []string) error {
 	if len(args) == 0 || slices.Contains(args, "serve") {
 		return nil
 	}
@@ -23,10 +23,7 @@ func checkCommandWord(parser *kong.Kong, args, clis []string) error {
 	if len(clis) > 0 {
 		word = clis[0]
 	}
-	commands := []string{"--help", "--version"}
-	for _, command := range parser.Model.Children {
-		commands = append(commands, command.Name)
-	}
+	commands := append(commandNames(), "--help", "--version")
 	// These are programs whose names happen to lie near a command's, as every name of two letters does.
 	programs := []string{"ack", "apk", "awk", "docker", "helm", "kgx", "last", "lint", "lisp", "runc", "task"}
 	if len(word) <= 2 || word[0] == '-' || slices.Contains(commands, word) || slices.Contains(programs, word) {
@@ -50,10 +47,19 @@ func wantsJSON(args []string) bool {
 	return slices.Contains(args, "--json") || slices.Contains(args, "--json=true")
 }
 
-// onlyServes reports whether the arguments plainly start the server, and ask for no help.
-func onlyServes(args []string) bool {
-	if slices.Contains(args, "--help") || slices.Contains(args, "-h") {
-		return false
+// commandNames returns the names that kong gives to the fields of [commands].
+func commandNames() []string {
+	var names []string
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[commands]()) {
+		if _, isCommand := field.Tag.Lookup("cmd"); isCommand {
+			names = append(names, cmp.Or(field.Tag.Get("name"), strings.ToLower(field.Name)))
+		}
 	}
-	return len(args) == 0 || args[0] == "serve" || slices.Contains(providers.Known(), args[0])
+	return names
+}
+
+// onlyServes reports whether the arguments name no command but serve, and ask for no help.
+func onlyServes(args []string) bool {
+	others := append(commandNames(), "--help", "-h")
+	return !slices.ContainsFunc(args, func(arg string) bool { return arg != "serve" && slices.Contains(others, arg) })
 }

@@ -2,11 +2,8 @@ package discover
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"os"
 	"slices"
-	"sync"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/helpparse"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/cut"
@@ -41,10 +38,9 @@ func (pr *Prober) Describe(ctx context.Context, p Program, env []string, sub ...
 		case failure != nil && len(help.Flags) == 0:
 			return nil, failure
 		}
-		encoded, err := json.Marshal(help)
-		whole := newDescription(string(encoded))
+		whole := parsedPage("", &help)
 		whole.partial = partial
-		return whole, err
+		return whole, nil
 	})
 	if err != nil {
 		return nil, err
@@ -65,28 +61,12 @@ func (pr *Prober) CachedDescription(p Program, sub ...string) (*helpparse.Help, 
 	return whole.help(), true
 }
 
-// ownStamp changes with this program, and so with its parser.
-var ownStamp = sync.OnceValue(func() string {
-	path, _ := os.Executable() // without it, a description lasts until it expires
-	return fileStamp(path)
-})
-
-// descriptionQuestion asks for what follows from the page first. The answer is kept parsed, because
-// reading a manual anew would slow every launch.
+// descriptionQuestion asks for what follows from the page first. The answer has no raw text to parse
+// anew, so it lasts only as long as this parser.
 func descriptionQuestion(p Program, sub []string, first *page) question {
 	q := newQuestion(p, "description", sub)
 	q.fingerprint = digest(q.fingerprint, ownStamp(), first.raw)
-	q.read = newDescription
 	return q
-}
-
-// newDescription is a page whose text is the JSON of its help.
-func newDescription(encoded string) *page {
-	return &page{raw: encoded, help: sync.OnceValue(func() *helpparse.Help {
-		var help helpparse.Help
-		_ = json.Unmarshal([]byte(encoded), &help) // Describe wrote it, and the cache checks its digest
-		return &help
-	})}
 }
 
 // readFurther extends the first page with what its prose names, with the pages that it leads to, and

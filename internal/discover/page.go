@@ -26,6 +26,10 @@ func newPage(raw string) *page {
 	})}
 }
 
+func parsedPage(raw string, help *helpparse.Help) *page {
+	return &page{raw: raw, help: func() *helpparse.Help { return help }}
+}
+
 type pageSigns struct {
 	usage, manual, mentionsManuals, version               *regexp.Regexp
 	pointsToShort, pointsToHelpCommand, offersHelpCommand *regexp.Regexp

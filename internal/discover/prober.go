@@ -31,11 +31,7 @@ type Prober struct {
 }
 
 // question is something to learn from one version of one program.
-type question struct {
-	key, fingerprint string
-	// read turns the cached text of the answer into a page.
-	read func(text string) *page
-}
+type question struct{ key, fingerprint string }
 
 // answer is a probe's result, or the promise of it.
 type answer struct {
@@ -123,7 +119,6 @@ func newQuestion(p Program, topic string, sub []string) question {
 	return question{
 		key:         digest(topic, p.Path, digest(p.anchoredArgs()...), strings.Join(sub, "\x00")),
 		fingerprint: p.Fingerprint(),
-		read:        newPage,
 	}
 }
 
@@ -132,11 +127,11 @@ func (pr *Prober) known(q question) *answer {
 	if a := pr.answers[q.key]; a != nil && a.fingerprint == q.fingerprint && !a.expired() {
 		return a
 	}
-	raw, ok := pr.disk.read(q)
+	stored, ok := pr.disk.read(q)
 	if !ok {
 		return nil
 	}
-	a := &answer{fingerprint: q.fingerprint, done: make(chan struct{}), page: q.read(raw)}
+	a := &answer{fingerprint: q.fingerprint, done: make(chan struct{}), page: stored}
 	close(a.done)
 	pr.answers[q.key] = a
 	return a
@@ -185,7 +180,7 @@ func (pr *Prober) begin(ctx context.Context, q question, probe func(context.Cont
 		defer cancel()
 		a.page, a.err = probe(ctx)
 		if a.err == nil && !a.page.partial {
-			pr.disk.write(q, a.page.raw)
+			pr.disk.write(q, a.page, time.Now())
 		}
 		a.finished = time.Now()
 	}()

@@ -240,3 +240,26 @@ func TestVersion(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherBuildParsesACachedPageAnewUntilItExpires(t *testing.T) {
+	disk, q := diskCache{t.TempDir()}, question{key: "page"}
+	const raw = "Usage: acme\n\n  --new   Is found by this parser.\n"
+	stamp := ownStamp
+	t.Cleanup(func() { ownStamp = stamp })
+	writeAsAnother := func(probed time.Time) {
+		ownStamp = func() string { return "another" }
+		disk.write(q, parsedPage(raw, &helpparse.Help{}), probed)
+		ownStamp = stamp
+	}
+
+	writeAsAnother(time.Now())
+	for range 2 {
+		if stored, ok := disk.read(q); !ok || flagsOf(stored.help()) != "--new" {
+			t.Fatalf("read %+v, %t", stored, ok)
+		}
+	}
+	writeAsAnother(time.Now().Add(-maxCacheAge - time.Minute))
+	if _, ok := disk.read(q); ok {
+		t.Error("an old page was believed")
+	}
+}

@@ -46,7 +46,9 @@ func addTool[In any](server toolSet, tool *mcp.Tool, properties []property, hand
 }
 
 func addRawTool(server toolSet, tool *mcp.Tool, properties []property, handle handler[arguments]) {
-	tool.InputSchema = inputSchema(properties)
+	if tool.InputSchema == nil {
+		tool.InputSchema = inputSchema(properties)
+	}
 	compiled := sync.OnceValues(func() (*jsonschema.Schema, error) {
 		return jsonschema.CompileString("tool:input", string(objectSchema(properties)))
 	})
