@@ -71,12 +71,11 @@ func (s Store) Take(ctx context.Context, root string, opts Options) (Taken, erro
 	defer unlock()
 	last := s.readIndex()
 	return retried(func() (Taken, error) {
-		started := time.Now()
 		files, err := scan(root, last, opts)
 		if err != nil {
 			return Taken{}, err
 		}
-		taken, err := s.store(ctx, root, last, files, started, opts.Limited)
+		taken, err := s.store(ctx, root, last, files, opts.Limited)
 		if err == nil && !maps.Equal(files, last.Files) {
 			err = s.writeIndex(last.updated(taken.ID, files))
 		}
@@ -89,7 +88,7 @@ func (s Store) TakeFiles(ctx context.Context, root string, names []string, limit
 	return retried(func() (Taken, error) {
 		files := map[string]stamp{}
 		look(paths.NewFolder(root), names, files)
-		return s.store(ctx, root, index{Checkpoint: Empty}, files, time.Now(), limited)
+		return s.store(ctx, root, index{Checkpoint: Empty}, files, limited)
 	})
 }
 

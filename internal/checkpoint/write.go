@@ -42,9 +42,10 @@ func (s stamp) gitMode() (string, fs.FileMode) {
 	return "100644", 0o644
 }
 
-// store writes the checkpoint of files, which were looked at when started, and updates their stamps
-// to say what it holds.
-func (s Store) store(ctx context.Context, root string, last index, files map[string]stamp, started time.Time, limited bool) (Taken, error) {
+// store writes the checkpoint of files, and updates their stamps to say what it holds.
+func (s Store) store(ctx context.Context, root string, last index, files map[string]stamp, limited bool) (Taken, error) {
+	// Content is read after this moment, so it has every write that could share an older stamp.
+	reading := time.Now()
 	var changed, deleted []string
 	for name, file := range files {
 		was, known := last.Files[name]
@@ -54,7 +55,7 @@ func (s Store) store(ctx context.Context, root string, last index, files map[str
 		case known && was.matches(file):
 			files[name] = was
 		default:
-			file.Unsure = file.recent(started)
+			file.Unsure = file.recent(reading)
 			files[name] = file
 			changed = append(changed, name)
 		}

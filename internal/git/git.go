@@ -96,7 +96,8 @@ func (g Git) Output(ctx context.Context, args ...string) (string, error) {
 func (g Git) Paths(ctx context.Context, args ...string) ([]string, error) {
 	var out strings.Builder
 	err := g.Run(ctx, &out, args...)
-	return strings.FieldsFunc(out.String(), func(r rune) bool { return r == 0 }), err
+	records := strings.Split(out.String(), "\x00")
+	return slices.DeleteFunc(records, func(record string) bool { return record == "" }), err
 }
 
 // Run runs a command. stdout may be nil.
