@@ -5,10 +5,10 @@ import (
 	"bytes"
 	"encoding/gob"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -21,32 +21,54 @@ const (
 // index says which files the store's latest checkpoint of a whole folder was made from, so that the
 // next one reads only those that have changed. It is a cache: without it, every file is read.
 type index struct {
-	Checkpoint string
-	Files      map[string]stamp
-	// names holds the keys of Files, sorted.
-	names []string
+	checkpoint string
+	// names is sorted, and stamps has one for each.
+	names  []string
+	stamps []stamp
 }
 
-// storedIndex is an index in the form that is quick to write and read.
-type storedIndex struct {
-	Checkpoint string
-	Names      []string
-	Stamps     []stamp
-}
-
-// updated returns the index of a later checkpoint.
-func (ix index) updated(checkpoint string, files map[string]stamp) index {
-	isGone := func(name string) bool {
-		_, exists := files[name]
-		return !exists
+// indexOf returns the index of the files that exist now. It may reorder files.
+func indexOf(checkpoint string, files []file) index {
+	slices.SortFunc(files, func(a, b file) int { return strings.Compare(a.name, b.name) })
+	ix := index{checkpoint, make([]string, 0, len(files)), make([]stamp, 0, len(files))}
+	for _, f := range files {
+		if f.now.exists() {
+			ix.names = append(ix.names, f.name)
+			ix.stamps = append(ix.stamps, f.now)
+		}
 	}
-	if len(files) != len(ix.names) || slices.ContainsFunc(ix.names, isGone) {
-		ix.names = slices.Sorted(maps.Keys(files))
-	}
-	return index{checkpoint, files, ix.names}
+	return ix
 }
 
-// stamp tells whether a file may have changed.
+// files returns the index's files, yet to be looked at.
+func (ix index) files() []file {
+	files := make([]file, len(ix.names))
+	for i, name := range ix.names {
+		files[i] = file{name: name, was: ix.stamps[i]}
+	}
+	return files
+}
+
+// match reports for each of the index's files whether it is among names, and returns the other names.
+func (ix index) match(names []string) (listed []bool, unknown []string) {
+	listed = make([]bool, len(ix.names))
+	next := 0
+	for _, name := range names {
+		// Most names come in the index's own order, and so need no search.
+		at, found := next, next < len(ix.names) && ix.names[next] == name
+		if !found {
+			at, found = slices.BinarySearch(ix.names, name)
+		}
+		if found {
+			listed[at], next = true, at+1
+		} else {
+			unknown = append(unknown, name)
+		}
+	}
+	return listed, unknown
+}
+
+// stamp tells whether a file may have changed. It is zero for one that is not there.
 type stamp struct {
 	Size, ModTime int64
 	// ChangeTime is set by the system, so no program can fake it.
@@ -65,6 +87,8 @@ func stampOf(info fs.FileInfo) stamp {
 	s.ChangeTime, s.ID = identityOf(info)
 	return s
 }
+
+func (s stamp) exists() bool { return s != stamp{} }
 
 // matches reports whether a file that now has the stamp is sure to be as it was at s.
 func (s stamp) matches(now stamp) bool {
@@ -90,10 +114,17 @@ type cachedIndex struct {
 	index
 }
 
+// storedIndex is the file's form of an index.
+type storedIndex struct {
+	Checkpoint string
+	Names      []string
+	Stamps     []stamp
+}
+
 func (s Store) readIndex() index {
 	file, err := os.Open(filepath.Join(s.dir, indexFile))
 	if err != nil {
-		return index{Checkpoint: Empty}
+		return index{checkpoint: Empty}
 	}
 	defer file.Close()
 	info, err := file.Stat()
@@ -102,23 +133,16 @@ func (s Store) readIndex() index {
 	}
 	var stored storedIndex
 	if err != nil || gob.NewDecoder(bufio.NewReader(file)).Decode(&stored) != nil || len(stored.Names) != len(stored.Stamps) {
-		return index{Checkpoint: Empty}
+		return index{checkpoint: Empty}
 	}
-	read := index{stored.Checkpoint, make(map[string]stamp, len(stored.Names)), stored.Names}
-	for i, name := range stored.Names {
-		read.Files[name] = stored.Stamps[i]
-	}
+	read := index{stored.Checkpoint, stored.Names, stored.Stamps}
 	lastIndex.Store(&cachedIndex{info, read})
 	return read
 }
 
 func (s Store) writeIndex(ix index) error {
-	stored := storedIndex{ix.Checkpoint, ix.names, make([]stamp, len(ix.names))}
-	for i, name := range ix.names {
-		stored.Stamps[i] = ix.Files[name]
-	}
 	var encoded bytes.Buffer
-	if err := gob.NewEncoder(&encoded).Encode(stored); err != nil {
+	if err := gob.NewEncoder(&encoded).Encode(storedIndex{ix.checkpoint, ix.names, ix.stamps}); err != nil {
 		return err
 	}
 	name := filepath.Join(s.dir, indexFile)

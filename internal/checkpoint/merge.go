@@ -15,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
 )
 
@@ -80,8 +82,11 @@ func (s Store) merge(ctx context.Context, c Change, root string, skipEdited bool
 	if err := s.readModes(ctx, c, &d); err != nil {
 		return nil, err
 	}
+	var exporting errgroup.Group
+	exporting.Go(func() error { return s.export(ctx, c.From, d.fromModes, d.names, base) })
+	exporting.Go(func() error { return s.export(ctx, c.To, d.toModes, d.names, result) })
 	moved, err := s.renames(ctx, c)
-	if err = errors.Join(err, s.export(ctx, c.From, d.fromModes, d.names, base), s.export(ctx, c.To, d.toModes, d.names, result)); err != nil {
+	if err = errors.Join(err, exporting.Wait()); err != nil {
 		return nil, err
 	}
 

@@ -103,7 +103,7 @@ func (s Store) Prune(ctx context.Context, keep []string) error {
 	}
 	defer unlock()
 	var refs strings.Builder
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(append(keep, s.readIndex().Checkpoint)))) {
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(append(keep, s.readIndex().checkpoint)))) {
 		if id != "" && id != Empty {
 			fmt.Fprintf(&refs, "%s refs/keep/%[1]s\n", id)
 		}

@@ -43,57 +43,49 @@ func (s stamp) gitMode() (string, fs.FileMode) {
 }
 
 // store writes the checkpoint of files, and updates their stamps to say what it holds.
-func (s Store) store(ctx context.Context, root string, last index, files map[string]stamp, limited bool) (Taken, error) {
+func (s Store) store(ctx context.Context, root, base string, files []file, limited bool) (Taken, error) {
 	// Content is read after this moment, so it has every write that could share an older stamp.
 	reading := time.Now()
-	var changed, deleted []string
-	for name, file := range files {
-		was, known := last.Files[name]
-		switch {
-		case file.Size == asItWas:
-		case known && was == file:
-		case known && was.matches(file):
-			files[name] = was
+	var changed, deleted []*file
+	for i := range files {
+		switch f := &files[i]; {
+		case f.now == f.was, f.now.Size == asItWas:
+		case !f.now.exists():
+			deleted = append(deleted, f)
+		case f.was.matches(f.now):
+			f.now = f.was
 		default:
-			file.Unsure = file.recent(reading)
-			files[name] = file
-			changed = append(changed, name)
-		}
-	}
-	for _, name := range last.names {
-		if _, exists := files[name]; !exists {
-			deleted = append(deleted, name)
+			f.now.Unsure = f.now.recent(reading)
+			changed = append(changed, f)
 		}
 	}
 	if limited {
-		leaveOutLargest(files, changed)
+		leaveOutLargest(changed)
 	}
 
-	taken := Taken{ID: last.Checkpoint, files: files}
+	taken := Taken{ID: base}
 	if len(changed)+len(deleted) > 0 {
 		var err error
-		taken.ID, err = s.write(ctx, last.Checkpoint, func(w *bufio.Writer) error { return writeFiles(w, root, files, changed, deleted) })
+		taken.ID, err = s.write(ctx, base, func(w *bufio.Writer) error { return writeFiles(w, root, files, changed, deleted) })
 		if err != nil {
 			return Taken{}, err
 		}
 	}
-	for name, file := range files {
-		if file.LeftOut {
-			taken.LeftOut = append(taken.LeftOut, name)
+	taken.index = indexOf(taken.ID, files)
+	for i, now := range taken.index.stamps {
+		if now.LeftOut {
+			taken.LeftOut = append(taken.LeftOut, taken.index.names[i])
 		}
 	}
-	slices.Sort(taken.LeftOut)
 	return taken, nil
 }
 
-func leaveOutLargest(files map[string]stamp, names []string) {
-	bySize := slices.SortedFunc(slices.Values(names), func(a, b string) int { return cmp.Compare(files[a].Size, files[b].Size) })
+func leaveOutLargest(files []*file) {
+	bySize := slices.SortedFunc(slices.Values(files), func(a, b *file) int { return cmp.Compare(a.now.Size, b.now.Size) })
 	var total int64
-	for _, name := range bySize {
-		file := files[name]
-		total += file.Size
-		file.LeftOut = file.Size > MaxFile || total > maxNew
-		files[name] = file
+	for _, f := range bySize {
+		total += f.now.Size
+		f.now.LeftOut = f.now.Size > MaxFile || total > maxNew
 	}
 }
 
@@ -129,26 +121,23 @@ func (s Store) write(ctx context.Context, base string, edit func(*bufio.Writer) 
 	return Empty, err
 }
 
-func writeFiles(w *bufio.Writer, root string, files map[string]stamp, changed, deleted []string) error {
-	for _, name := range deleted {
-		fmt.Fprintf(w, "D %s\n", quote(name))
+func writeFiles(w *bufio.Writer, root string, files []file, changed, deleted []*file) error {
+	for _, f := range deleted {
+		fmt.Fprintf(w, "D %s\n", quote(f.name))
 	}
-	slices.Sort(changed)
-	for _, name := range changed {
-		file := files[name]
-		err := writeFile(w, filepath.Join(root, name), name, &file)
-		files[name] = file
+	for _, f := range changed {
+		err := writeFile(w, filepath.Join(root, f.name), f.name, &f.now)
 		if paths.IsGone(err) {
-			delete(files, name)
-			fmt.Fprintf(w, "D %s\n", quote(name))
+			f.now = stamp{}
+			fmt.Fprintf(w, "D %s\n", quote(f.name))
 		} else if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+			return fmt.Errorf("%s: %w", f.name, err)
 		}
 	}
 	modes := map[string]fs.FileMode{}
-	for name, file := range files {
-		if _, usual := file.gitMode(); usual != file.Mode.Perm() && runtime.GOOS != "windows" {
-			modes[name] = file.Mode.Perm()
+	for _, f := range files {
+		if _, usual := f.now.gitMode(); f.now.exists() && usual != f.now.Mode.Perm() && runtime.GOOS != "windows" {
+			modes[f.name] = f.now.Mode.Perm()
 		}
 	}
 	writeModes(w, modes)

@@ -3,6 +3,7 @@
 package git
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -94,7 +95,7 @@ func (g Git) Output(ctx context.Context, args ...string) (string, error) {
 
 // Paths returns the records of a command that was given -z.
 func (g Git) Paths(ctx context.Context, args ...string) ([]string, error) {
-	var out strings.Builder
+	var out bytes.Buffer
 	err := g.Run(ctx, &out, args...)
 	records := strings.Split(out.String(), "\x00")
 	return slices.DeleteFunc(records, func(record string) bool { return record == "" }), err

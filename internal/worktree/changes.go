@@ -14,7 +14,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/checkpoint"
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/git"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
 )
@@ -139,19 +138,23 @@ func (m *manifest) work(ctx context.Context) (*Work, error) {
 		return nil, err
 	}
 	work := &Work{Change: checkpoint.Change{From: m.Base, To: now.ID}}
-	var changed, others []string
+	var changed, extras, commits []string
 	var describing errgroup.Group
 	describing.Go(func() (err error) {
 		changed, err = m.describeChange(ctx, work, now)
 		return err
 	})
 	describing.Go(func() (err error) {
-		others, err = m.describeOthers(ctx, now)
+		extras, err = m.describeExtras(now)
+		return err
+	})
+	describing.Go(func() (err error) {
+		commits, err = m.describeCommits(ctx)
 		return err
 	})
 	err = describing.Wait()
-	work.Summary = strings.Join(append(changed, others...), "\n")
-	work.OnlyChange = len(others) == 0
+	work.Summary = strings.Join(slices.Concat(changed, extras, commits), "\n")
+	work.OnlyChange = len(extras)+len(commits) == 0
 	return work, err
 }
 
@@ -171,8 +174,8 @@ func (m *manifest) describeChange(ctx context.Context, work *Work, now checkpoin
 	return lines, err
 }
 
-// describeOthers names what is new in the worktree and no checkpoint has.
-func (m *manifest) describeOthers(ctx context.Context, now checkpoint.Taken) ([]string, error) {
+// describeExtras names the files that are new in the worktree and that no checkpoint has.
+func (m *manifest) describeExtras(now checkpoint.Taken) ([]string, error) {
 	extras, err := m.outside(now)
 	side, sideErr := os.ReadDir(m.sideDir())
 	if err = errors.Join(err, sideErr); err != nil {
@@ -183,20 +186,10 @@ func (m *manifest) describeOthers(ctx context.Context, now checkpoint.Taken) ([]
 			extras = append(extras, filepath.Join(m.sideDir(), entry.Name()))
 		}
 	}
-	var lines []string
-	if len(extras) > 0 {
-		lines = append(lines, "Only in the worktree (ignored by git, or in a repository of their own): "+checkpoint.List(extras))
+	if len(extras) == 0 {
+		return nil, nil
 	}
-	for _, repo := range m.Mirrors {
-		commits, err := m.describeCommits(ctx, m.git, repo)
-		if git.Refused(err) { // the change is good even if the agent has damaged its repository
-			commits = append(commits, "Its commits, if it made any, cannot be read: "+err.Error())
-		} else if err != nil {
-			return nil, err
-		}
-		lines = append(lines, commits...)
-	}
-	return lines, nil
+	return []string{"Only in the worktree (ignored by git, or in a repository of their own): " + checkpoint.List(extras)}, nil
 }
 
 func (m *manifest) restoreLinks() error {

@@ -12,9 +12,22 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/git"
 )
 
-// describeCommits returns lines for a summary about the commits that the agent
-// made in a mirror, or none if it made none.
-func (m *manifest) describeCommits(ctx context.Context, g git.Git, repo mirror) ([]string, error) {
+// describeCommits returns lines for a summary about the commits that the agent made, or none if it made none.
+func (m *manifest) describeCommits(ctx context.Context) ([]string, error) {
+	var lines []string
+	for _, repo := range m.Mirrors {
+		commits, err := m.describeMirror(ctx, m.git, repo)
+		if git.Refused(err) { // the change is good even if the agent has damaged its repository
+			commits = append(commits, "Its commits, if it made any, cannot be read: "+err.Error())
+		} else if err != nil {
+			return nil, err
+		}
+		lines = append(lines, commits...)
+	}
+	return lines, nil
+}
+
+func (m *manifest) describeMirror(ctx context.Context, g git.Git, repo mirror) ([]string, error) {
 	if !exists(repo.GitDir) {
 		return nil, nil
 	}

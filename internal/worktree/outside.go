@@ -21,7 +21,7 @@ func (m *manifest) outside(s checkpoint.Taken) ([]string, error) {
 			known[name] = true
 		}
 	}
-	for name := range s.Names() {
+	for _, name := range s.Names() {
 		add(name)
 	}
 	for _, repo := range m.Mirrors {
