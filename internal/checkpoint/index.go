@@ -88,6 +88,15 @@ func stampOf(info fs.FileInfo) stamp {
 	return s
 }
 
+// LastChange returns when a file's content or permissions last changed, and whether there is such a file.
+func LastChange(path string) (time.Time, bool) {
+	info, err := os.Lstat(path)
+	if err != nil || info.IsDir() {
+		return time.Time{}, false
+	}
+	return time.Unix(0, stampOf(info).ChangeTime), true
+}
+
 func (s stamp) exists() bool { return s != stamp{} }
 
 // matches reports whether a file that now has the stamp is sure to be as it was at s.

@@ -2,7 +2,6 @@ package checkpoint
 
 import (
 	"fmt"
-	"os"
 	"path"
 	"runtime"
 	"slices"
@@ -94,19 +93,10 @@ func look(folder paths.Folder, files []file) {
 	workers.Wait()
 }
 
-func lookInside(dirPath string, files []file) {
-	dir, err := os.OpenRoot(dirPath)
-	if err != nil {
-		return
-	}
-	defer dir.Close()
-	for i := range files {
-		_, base := path.Split(files[i].name)
-		info, err := dir.Lstat(base)
-		if err == nil && paths.IsFileOrLink(info) && isStorable(base) && files[i].name != modesFile {
-			files[i].now = stampOf(info)
-		}
-	}
+// base returns the file's name in its folder, and whether a checkpoint can have such a file.
+func (f *file) base() (string, bool) {
+	_, base := path.Split(f.name)
+	return base, isStorable(base) && f.name != modesFile
 }
 
 // isStorable is false of a name that git refuses in a tree.

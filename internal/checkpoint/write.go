@@ -63,6 +63,10 @@ func (s Store) store(ctx context.Context, root, base string, files []file, limit
 		leaveOutLargest(changed)
 	}
 
+	if few := 20; len(changed) < few {
+		// git unpacks so small a pack and deletes it, so there is no point in flushing it to disk.
+		s.git = s.git.Setting("core.fsync=none")
+	}
 	taken := Taken{ID: base}
 	if len(changed)+len(deleted) > 0 {
 		var err error

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/checkpoint"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/git"
@@ -22,6 +23,8 @@ const manifestVersion = 1
 type manifest struct {
 	Version int `json:"version"`
 	Tree
+	// Made is when the copy was begun.
+	Made time.Time `json:"made,omitzero"`
 	// Mirrors has the top repository first.
 	Mirrors []mirror `json:"mirrors"`
 	// Untracked lists the copied files that the user's git neither tracks nor ignores.

@@ -1,12 +1,16 @@
 package worktree
 
 import (
-	"cmp"
+	"errors"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
-	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/checkpoint"
 )
@@ -15,7 +19,8 @@ import (
 // files that were copied beside it: ignored files, new repositories and the like.
 // A folder with no such file is named as a whole.
 func (m *manifest) outside(s checkpoint.Taken) ([]string, error) {
-	known := map[string]bool{".": true}
+	known := make(map[string]bool, len(s.Names())*9/8)
+	known["."] = true
 	add := func(name string) {
 		for ; !known[name]; name = path.Dir(name) {
 			known[name] = true
@@ -33,23 +38,43 @@ func (m *manifest) outside(s checkpoint.Taken) ([]string, error) {
 		}
 	}
 
-	var rest []string
-	err := filepath.WalkDir(m.Path, func(full string, entry fs.DirEntry, err error) error {
-		name := cmp.Or(strings.TrimPrefix(filepath.ToSlash(full[len(m.Path):]), "/"), ".")
-		switch {
-		case err != nil || known[name]:
-			return err
-		case entry.IsDir():
-			if holdsFiles(full) {
-				rest = append(rest, name+"/")
-			}
-			return fs.SkipDir
-		}
-		rest = append(rest, name)
-		return nil
-	})
+	rest, err := unknownBelow(m.Path, known)
 	built := setOf(m.Built)
 	return slices.DeleteFunc(rest, func(name string) bool { return built[name] }), err
+}
+
+// unknownBelow returns, sorted, what the known folders of root hold that is not known itself.
+func unknownBelow(root string, known map[string]bool) ([]string, error) {
+	var unknown []string
+	var mu sync.Mutex
+	var walking errgroup.Group
+	walking.SetLimit(runtime.GOMAXPROCS(0))
+	var walk func(dir string) error
+	walk = func(dir string) error {
+		entries, err := os.ReadDir(filepath.Join(root, dir))
+		for _, entry := range entries {
+			name := dir + entry.Name()
+			isKnown := known[name]
+			if entry.IsDir() {
+				name += "/"
+			}
+			switch {
+			case isKnown && entry.IsDir():
+				if !walking.TryGo(func() error { return walk(name) }) {
+					err = errors.Join(err, walk(name))
+				}
+			case !isKnown && (!entry.IsDir() || holdsFiles(filepath.Join(root, name))):
+				mu.Lock()
+				unknown = append(unknown, name)
+				mu.Unlock()
+			}
+		}
+		return err
+	}
+	walking.Go(func() error { return walk("") })
+	err := walking.Wait()
+	slices.Sort(unknown)
+	return unknown, err
 }
 
 // holdsFiles is false only if dir is known to hold nothing but folders.

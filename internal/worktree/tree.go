@@ -20,6 +20,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -111,18 +112,30 @@ func (t Tree) Ensure(ctx context.Context, r *proc.Runner) (Tree, error) {
 	m.IsNew = false
 	if m.Latest != "" && m.Latest != m.Base && m.isApplied(ctx) {
 		m.Base = m.Latest
+		err = m.save()
 	}
-	return m.Tree, errors.Join(m.restoreLinks(), m.save(), m.makeDir())
+	return m.Tree, errors.Join(err, m.restoreLinks(), m.makeDir())
 }
 
 // isApplied reports whether the user's files already hold the agent's latest changes.
 func (m *manifest) isApplied(ctx context.Context) bool {
-	merge, err := m.store.Merge(ctx, checkpoint.Change{From: m.Base, To: m.Latest}, m.Repo)
+	change := checkpoint.Change{From: m.Base, To: m.Latest}
+	// A file that has not been written since it was copied settles it without a merge.
+	names, err := m.store.Names(ctx, change)
+	if err != nil || slices.ContainsFunc(names, m.isUntouched) {
+		return false
+	}
+	merge, err := m.store.Merge(ctx, change, m.Repo)
 	if err != nil {
 		return false
 	}
 	defer merge.Close()
 	return len(merge.Names) == 0
+}
+
+func (m *manifest) isUntouched(name string) bool {
+	changed, isFile := checkpoint.LastChange(filepath.Join(m.Repo, name))
+	return isFile && changed.Before(m.Made)
 }
 
 func (t Tree) remake(ctx context.Context, r *proc.Runner) (Tree, error) {
@@ -144,7 +157,7 @@ func (t Tree) remake(ctx context.Context, r *proc.Runner) (Tree, error) {
 func (t Tree) make(ctx context.Context, r *proc.Runner, user repository) (Tree, error) {
 	t.GitDir = t.mirrorDir(0)
 	t.IsNew = true
-	m := &manifest{Version: manifestVersion, Tree: t, Unstored: map[string]stamp{}}
+	m := &manifest{Version: manifestVersion, Tree: t, Made: time.Now(), Unstored: map[string]stamp{}}
 	if err := m.fill(ctx, r, user); err != nil {
 		_ = t.Remove() // err says more
 		return Tree{}, fmt.Errorf("cannot make a worktree of %s: %w", t.Repo, err)
