@@ -49,9 +49,10 @@ func (p Project) leakingInstructions(cli string, folders []string) []ProjectFile
 		}
 	}
 	slices.Sort(files)
+	top := paths.Resolve(folders[0])
 	var leaking []ProjectFile
 	for _, path := range slices.Compact(files) {
-		search := leakSearch{project: p, top: paths.Resolve(folders[0]), seen: map[string]bool{}}
+		search := leakSearch{project: p, top: top, seen: map[string]bool{}}
 		search.follow(path, true)
 		if len(search.leaks) == 0 {
 			continue

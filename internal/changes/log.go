@@ -131,7 +131,7 @@ func (l *Log) forget(ctx context.Context, id string) error {
 }
 
 func (l *Log) exec(ctx context.Context, query string, args ...any) error {
-	return l.db.Transact(ctx, func(tx *sql.Tx) error {
+	return l.db.Transact(ctx, func(tx *store.Tx) error {
 		_, err := tx.Exec(query, args...)
 		return err
 	})

@@ -13,6 +13,7 @@ import (
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/worktree"
 )
 
@@ -35,7 +36,7 @@ func (l *Log) Recover(ctx context.Context) error {
 
 // claim makes this process the owner of a change, unless another has just done so.
 func (l *Log) claim(ctx context.Context, c Change) bool {
-	return l.db.Transact(ctx, func(tx *sql.Tx) error {
+	return l.db.Transact(ctx, func(tx *store.Tx) error {
 		return tx.QueryRow(`UPDATE changes SET owner = ? WHERE id = ? AND owner = ? RETURNING id`, l.self(), c.ID, c.owner).Scan(new(string))
 	}) == nil
 }

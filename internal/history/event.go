@@ -10,6 +10,7 @@ import (
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/secret"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
 )
 
 // Event is an entry of a run's event log.
@@ -93,7 +94,7 @@ func encodeEvent(e agent.Event, secrets secret.Values) string {
 	return secrets.MaskJSON(encoded)
 }
 
-func saveEvents(tx *sql.Tx, run int64, events EventChanges, secrets secret.Values) error {
+func saveEvents(tx *store.Tx, run int64, events EventChanges, secrets secret.Values) error {
 	for _, e := range events.Changed {
 		_, err := tx.Exec(`INSERT OR REPLACE INTO run_events VALUES (?, ?, ?, ?, ?)`, run, e.N, e.At.UnixMilli(), e.Kind, encodeEvent(e.Event, secrets))
 		if err != nil {

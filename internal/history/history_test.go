@@ -1,7 +1,6 @@
 package history
 
 import (
-	"database/sql"
 	"fmt"
 	"strings"
 	"testing"
@@ -59,7 +58,7 @@ func TestPruneKeepsTheNewestWithinEachBound(t *testing.T) {
 			save(t, log, fmt.Sprint(i), strings.Repeat("x", 10_000), now.Add(time.Duration(i-4)*time.Minute))
 		}
 		var pieces int
-		err := log.db.Transact(t.Context(), func(tx *sql.Tx) error {
+		err := log.db.Transact(t.Context(), func(tx *store.Tx) error {
 			if err := prune(tx, log.project, 0, bounds{c.oldest, c.runs, c.bytes}); err != nil {
 				return err
 			}
@@ -128,7 +127,7 @@ func TestConversationsCountTowardsTheCapAndRunningJobsStay(t *testing.T) {
 	save(t, log, "old", "", now.Add(-time.Hour))
 	save(t, New(log.db, "/other"), "other", "", now.Add(-time.Hour))
 	var left string
-	err := log.db.Transact(t.Context(), func(tx *sql.Tx) error {
+	err := log.db.Transact(t.Context(), func(tx *store.Tx) error {
 		for i, id := range []string{"older", "newer"} {
 			_, err := tx.Exec(`INSERT INTO conversations VALUES (?, ?, 'a', ?, 1, '', ?)`, id, log.project, now.UnixMilli()+int64(i), strings.Repeat("x", 6000))
 			if err != nil {

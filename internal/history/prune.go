@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
 )
 
 const (
@@ -29,7 +30,7 @@ func defaultBounds() bounds {
 // prune brings the store within the bounds after project has saved the run with the given seq.
 // It never touches that run, a running one or a conversation in use. Of another project it deletes
 // only what has expired.
-func prune(tx *sql.Tx, project string, saved int64, b bounds) error {
+func prune(tx *store.Tx, project string, saved int64, b bounds) error {
 	if err := failAbandoned(tx); err != nil {
 		return err
 	}
@@ -45,7 +46,7 @@ func prune(tx *sql.Tx, project string, saved int64, b bounds) error {
 }
 
 // failAbandoned ends the runs whose server is gone, so that they can be pruned.
-func failAbandoned(tx *sql.Tx) error {
+func failAbandoned(tx *store.Tx) error {
 	for owner := ""; ; {
 		err := tx.QueryRow(`SELECT owner FROM runs WHERE status = 'running' AND owner > ? ORDER BY owner LIMIT 1`, owner).Scan(&owner)
 		if errors.Is(err, sql.ErrNoRows) {
@@ -63,7 +64,7 @@ func failAbandoned(tx *sql.Tx) error {
 
 // trimAnswers cuts long answers down to their first piece until the store fits, oldest first in the
 // project that takes up the most.
-func trimAnswers(tx *sql.Tx, saved int64, limit int) error {
+func trimAnswers(tx *store.Tx, saved int64, limit int) error {
 	for {
 		var seq int64
 		err := tx.QueryRow(`WITH used AS (
@@ -87,7 +88,7 @@ func trimAnswers(tx *sql.Tx, saved int64, limit int) error {
 }
 
 // deleteOldest deletes a project's oldest runs and conversations until the rest fit.
-func deleteOldest(tx *sql.Tx, project string, saved int64, b bounds) error {
+func deleteOldest(tx *store.Tx, project string, saved int64, b bounds) error {
 	var at, seq int64
 	err := tx.QueryRow(`SELECT at, seq FROM (
 			SELECT at, seq, sum(seq > 0) OVER newer AS runs, sum(bytes) OVER newer AS bytes FROM (

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
 )
 
 // Spend adds to what the project has spent today, over all its servers, and returns the sum. That
@@ -18,7 +19,7 @@ func (l *Log) Spend(ctx context.Context, used agent.Usage) (today agent.Usage, e
 	now := time.Now()
 	day := now.Format(time.DateOnly)
 	midnight := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())
-	err = l.db.Transact(ctx, func(tx *sql.Tx) error {
+	err = l.db.Transact(ctx, func(tx *store.Tx) error {
 		const add = `UPDATE spending SET tokens = tokens + ?, usd = usd + ? WHERE project = ? AND day = ? RETURNING tokens, usd`
 		err := tx.QueryRow(add, used.Tokens(), used.CostUSD, l.project, day).Scan(&today.InputTokens, &today.CostUSD)
 		if !errors.Is(err, sql.ErrNoRows) {

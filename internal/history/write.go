@@ -3,7 +3,6 @@ package history
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -43,7 +42,7 @@ func New(db *store.DB, root string) *Log {
 
 // Save records run in place of any earlier version of it. run.Result must hold the whole answer.
 func (l *Log) Save(ctx context.Context, run Run, events EventChanges, secrets secret.Values) error {
-	return l.db.Transact(ctx, func(tx *sql.Tx) error { return l.save(tx, run, events, secrets) })
+	return l.db.Transact(ctx, func(tx *store.Tx) error { return l.save(tx, run, events, secrets) })
 }
 
 // SaveLater is for a finished run that [Log.Save] could not write. It keeps trying to record how
@@ -55,13 +54,13 @@ func (l *Log) SaveLater(run Run, events EventChanges, secrets secret.Values) {
 		run.More = nil
 		run.Notes = append(slices.Clip(run.Notes), "only the start of the answer could be recorded")
 	}
-	l.backlog.Add(func(tx *sql.Tx) error { return l.save(tx, run, events, secrets) })
+	l.backlog.Add(func(tx *store.Tx) error { return l.save(tx, run, events, secrets) })
 }
 
 // Flush makes a last try at the runs that wait to be written.
 func (l *Log) Flush(ctx context.Context) error { return l.backlog.Flush(ctx) }
 
-func (l *Log) save(tx *sql.Tx, run Run, events EventChanges, secrets secret.Values) error {
+func (l *Log) save(tx *store.Tx, run Run, events EventChanges, secrets secret.Values) error {
 	if len(run.Prompt) > maxPrompt {
 		run.Prompt = secrets.MaskExcerpt(cut.Head(run.Prompt, maxPrompt)) + " [cut]"
 	}
@@ -138,7 +137,7 @@ func (d details) encode(secrets secret.Values) (stored string, changed bool) {
 
 // saveAnswer stores an answer in pieces, with its secrets masked. A shorter answer leaves stale
 // pieces behind, but reads stop at its length.
-func saveAnswer(tx *sql.Tx, run int64, answer agent.Result, secrets secret.Values, hidden *masked) error {
+func saveAnswer(tx *store.Tx, run int64, answer agent.Result, secrets secret.Values, hidden *masked) error {
 	// Each piece is read with enough of the next to hold a secret that lies across the two.
 	var piece []byte
 	for start := 0; start < answer.Size(); start += pieceSize {
@@ -176,7 +175,7 @@ func (l *Log) Clear(ctx context.Context) error {
 }
 
 func (l *Log) exec(ctx context.Context, query string, args ...any) error {
-	return l.db.Transact(ctx, func(tx *sql.Tx) error {
+	return l.db.Transact(ctx, func(tx *store.Tx) error {
 		_, err := tx.ExecContext(ctx, query, args...)
 		return err
 	})

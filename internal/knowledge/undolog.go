@@ -64,7 +64,7 @@ type UndoLog struct {
 // Add records an action under a new id, which it returns.
 func (l *UndoLog) Add(ctx context.Context, a Action, before source.Snapshot) (string, error) {
 	id := "w_" + strings.ToLower(rand.Text()[:10])
-	return id, l.db.Transact(ctx, func(tx *sql.Tx) error {
+	return id, l.db.Transact(ctx, func(tx *store.Tx) error {
 		_, err := tx.ExecContext(ctx, `INSERT INTO knowledge_writes (id, project, at, kind, state, item, title, author, before_image, related, after_digest)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, id, l.project, time.Now().UnixMilli(), a.Kind, a.State, a.TaskID, a.Title, a.By, before.Image, before.Related, a.After)
 		if err != nil {

@@ -53,12 +53,14 @@ func FilesOf(env, opened []string) Files {
 		if f.home != "" {
 			f.wellKnown = append(f.wellKnown, filepath.Join(f.home, name))
 		}
-		for folder, variable := range movedBy {
-			rest, inside := strings.CutPrefix(name+"/", folder+"/")
-			if !inside {
-				continue
-			}
-			if place := environ.Get(env, variable); filepath.IsAbs(place) {
+	}
+	for folder, variable := range movedBy {
+		place := environ.Get(env, variable)
+		if !filepath.IsAbs(place) {
+			continue
+		}
+		for _, name := range inHome {
+			if rest, inside := strings.CutPrefix(name+"/", folder+"/"); inside {
 				f.wellKnown = append(f.wellKnown, filepath.Join(place, rest))
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/proc"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
 )
 
 // latestID stands for an agent's most recent conversation.
@@ -50,7 +51,7 @@ var errCannotContinue = errors.New("omit sessionId to start a new conversation")
 
 // choose returns the id of the conversation to continue. If there is to be a new one, it stores that
 // under newID, so that the next caller finds it, and returns newID.
-func (s *Store) choose(tx *sql.Tx, sel Selector, newID string) (string, error) {
+func (s *Store) choose(tx *store.Tx, sel Selector, newID string) (string, error) {
 	if sel.Reset {
 		if _, err := tx.Exec(`UPDATE conversations SET current = 0 WHERE project = ? AND agent = ? AND current`, s.project, sel.Agent); err != nil {
 			return "", err
@@ -72,7 +73,7 @@ func (s *Store) choose(tx *sql.Tx, sel Selector, newID string) (string, error) {
 	return newID, err
 }
 
-func (s *Store) lookUp(tx *sql.Tx, sel Selector) (id string, state State, err error) {
+func (s *Store) lookUp(tx *store.Tx, sel Selector) (id string, state State, err error) {
 	id = sel.ID
 	if sel.wantsLatest() {
 		if id, err = s.latest(tx, sel); err != nil {
@@ -98,7 +99,7 @@ func (s *Store) lookUp(tx *sql.Tx, sel Selector) (id string, state State, err er
 }
 
 // latest returns the id of the agent's most recent conversation, even if that is at its first turn.
-func (s *Store) latest(tx *sql.Tx, sel Selector) (string, error) {
+func (s *Store) latest(tx *store.Tx, sel Selector) (string, error) {
 	rows, err := tx.Query(`SELECT id, current, holder FROM conversations WHERE project = ? AND agent = ? AND current
 		ORDER BY updated_at DESC, rowid DESC`, s.project, sel.Agent)
 	if err != nil {

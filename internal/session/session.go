@@ -59,7 +59,7 @@ func (s *Store) beginNew(ctx context.Context, sel Selector) (*Turn, string, erro
 		return nil, "", err
 	}
 	var id string
-	err = s.db.Transact(ctx, func(tx *sql.Tx) (err error) {
+	err = s.db.Transact(ctx, func(tx *store.Tx) (err error) {
 		id, err = s.choose(tx, sel, turn.ID)
 		return err
 	})
@@ -109,7 +109,7 @@ func (s *Store) resume(ctx context.Context, sel Selector, id string) (*Turn, err
 // hold marks the conversation as this process's, unless a living process has it, and reads its
 // state as the last turn left it. Two turns at once would fork the conversation.
 func (s *Store) hold(ctx context.Context, sel Selector, turn *Turn) (held bool, err error) {
-	err = s.db.Transact(ctx, func(tx *sql.Tx) error {
+	err = s.db.Transact(ctx, func(tx *store.Tx) error {
 		var holder string
 		var encoded []byte
 		if err := tx.QueryRow(`SELECT holder, state FROM conversations WHERE id = ?`, turn.ID).Scan(&holder, &encoded); err != nil {
@@ -133,7 +133,7 @@ func (s *Store) hold(ctx context.Context, sel Selector, turn *Turn) (held bool, 
 
 // Peek returns the state of the conversation that sel names, without taking a turn on it.
 func (s *Store) Peek(ctx context.Context, sel Selector) (state State, err error) {
-	err = s.db.Transact(ctx, func(tx *sql.Tx) (err error) {
+	err = s.db.Transact(ctx, func(tx *store.Tx) (err error) {
 		_, state, err = s.lookUp(tx, sel)
 		return err
 	})
@@ -145,7 +145,7 @@ func (s *Store) Flush(ctx context.Context) error { return s.backlog.Flush(ctx) }
 
 // Clear forgets the project's conversations.
 func (s *Store) Clear(ctx context.Context) error {
-	return s.db.Transact(ctx, func(tx *sql.Tx) error {
+	return s.db.Transact(ctx, func(tx *store.Tx) error {
 		_, err := tx.Exec(`DELETE FROM conversations WHERE project = ?`, s.project)
 		return err
 	})

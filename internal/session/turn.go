@@ -2,10 +2,11 @@ package session
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
 	"errors"
 	"time"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
 )
 
 // Turn is the right to continue one conversation. It must be ended with Keep or Drop.
@@ -53,7 +54,7 @@ func (t *Turn) Drop(ctx context.Context) error {
 // fails is tried again later.
 func (t *Turn) end(ctx context.Context, query string, args ...any) error {
 	defer t.leave()
-	write := func(tx *sql.Tx) error {
+	write := func(tx *store.Tx) error {
 		_, err := tx.Exec(query, args...)
 		return err
 	}

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"sync"
 	"time"
 )
@@ -18,7 +17,7 @@ type Backlog struct {
 	db *DB
 
 	mu      sync.Mutex
-	pending []func(*sql.Tx) error
+	pending []func(*Tx) error
 	retry   *time.Timer
 }
 
@@ -26,7 +25,7 @@ type Backlog struct {
 func NewBacklog(db *DB) *Backlog { return &Backlog{db: db} }
 
 // Add keeps a write for later. The oldest of too many is dropped.
-func (b *Backlog) Add(write func(*sql.Tx) error) {
+func (b *Backlog) Add(write func(*Tx) error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.pending = append(b.pending[max(0, len(b.pending)+1-maxBacklog):], write)

@@ -34,6 +34,9 @@ type DB struct {
 	// writing queues this process's writers, which SQLite would have poll for their turn.
 	writing sync.Mutex
 
+	// statements holds a *sql.Stmt for each query that a [Tx] has run.
+	statements sync.Map
+
 	mu     sync.Mutex
 	db     *sql.DB
 	closed bool
@@ -122,14 +125,20 @@ func (d *DB) Each(ctx context.Context, query string, args []any, scan func(*sql.
 }
 
 // Transact runs fn in a write transaction, which commits unless fn fails.
-func (d *DB) Transact(ctx context.Context, fn func(*sql.Tx) error) error {
+func (d *DB) Transact(ctx context.Context, fn func(*Tx) error) error {
 	db, err := d.Open(ctx)
 	if err != nil {
 		return err
 	}
+	tx := &Tx{db: d, unprepared: map[string]bool{}}
+	// Preparing takes a connection, which must not be waited for while the write lock is held.
+	defer tx.prepareNew(ctx, db)
 	d.writing.Lock()
 	defer d.writing.Unlock()
-	return d.explain(transact(ctx, db, fn))
+	return d.explain(transact(ctx, db, func(begun *sql.Tx) error {
+		tx.Tx = begun
+		return fn(tx)
+	}))
 }
 
 // Check opens the file and reads all of it, to find damage that a query has not met yet.

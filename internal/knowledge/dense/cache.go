@@ -38,7 +38,7 @@ type cache struct {
 
 // write runs the statement n times in one transaction.
 func (c cache) write(ctx context.Context, statement string, n int, args func(i int) []any) error {
-	return c.db.Transact(ctx, func(tx *sql.Tx) error {
+	return c.db.Transact(ctx, func(tx *store.Tx) error {
 		for i := range n {
 			if _, err := tx.ExecContext(ctx, statement, args(i)...); err != nil {
 				return err
@@ -103,7 +103,7 @@ func (c cache) remove(ctx context.Context, docs []placed) error {
 
 // prune forgets other placements, and the vectors of texts that no doc has any more.
 func (c cache) prune(ctx context.Context) error {
-	return c.db.Transact(ctx, func(tx *sql.Tx) error {
+	return c.db.Transact(ctx, func(tx *store.Tx) error {
 		if _, err := tx.ExecContext(ctx, `DELETE FROM docs WHERE placement != ?`, c.placement); err != nil {
 			return err
 		}

@@ -134,7 +134,7 @@ func (g *Graph) query(ctx context.Context, db querier, condition string, args ..
 }
 
 // need returns a fact that must have the given status.
-func (g *Graph) need(ctx context.Context, tx *sql.Tx, id string, status Status) (Fact, error) {
+func (g *Graph) need(ctx context.Context, tx *store.Tx, id string, status Status) (Fact, error) {
 	facts, err := g.query(ctx, tx, "id = ?", strings.TrimSpace(id))
 	switch {
 	case err != nil:

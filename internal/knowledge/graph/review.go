@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"database/sql"
 	"fmt"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
 )
 
 const maxPart = 1000
@@ -31,7 +32,7 @@ func (g *Graph) Propose(ctx context.Context, p Proposal) (Fact, error) {
 	if err != nil {
 		return Fact{}, err
 	}
-	err = g.db.Transact(ctx, func(tx *sql.Tx) error {
+	err = g.db.Transact(ctx, func(tx *store.Tx) error {
 		peers, err := g.query(ctx, tx, "topic = ? AND status IN (?, ?)", fact.topic(), Pending, Ratified)
 		if err != nil {
 			return err
@@ -124,7 +125,7 @@ func (g *Graph) Pending(ctx context.Context) ([]Review, error) {
 
 // Ratify puts a pending fact in force, and ends the one that it supersedes where it begins.
 func (g *Graph) Ratify(ctx context.Context, id, by string) (Fact, error) {
-	return g.decide(ctx, id, Pending, func(tx *sql.Tx, fact *Fact) error {
+	return g.decide(ctx, id, Pending, func(tx *store.Tx, fact *Fact) error {
 		fact.Status, fact.Provenance.DecidedBy, fact.Provenance.DecidedAt = Ratified, by, now()
 		if fact.ValidFrom.IsZero() {
 			fact.ValidFrom = fact.Provenance.DecidedAt
@@ -143,7 +144,7 @@ func (g *Graph) Ratify(ctx context.Context, id, by string) (Fact, error) {
 
 // Reject turns a pending fact down.
 func (g *Graph) Reject(ctx context.Context, id, by, reason string) (Fact, error) {
-	return g.decide(ctx, id, Pending, func(_ *sql.Tx, fact *Fact) error {
+	return g.decide(ctx, id, Pending, func(_ *store.Tx, fact *Fact) error {
 		fact.Status, fact.Provenance.DecidedBy, fact.Provenance.DecidedAt, fact.Provenance.Reason = Rejected, by, now(), reason
 		return nil
 	})
@@ -151,7 +152,7 @@ func (g *Graph) Reject(ctx context.Context, id, by, reason string) (Fact, error)
 
 // Retract ends a ratified fact now. It still answers for the time before.
 func (g *Graph) Retract(ctx context.Context, id, by, reason string) (Fact, error) {
-	return g.decide(ctx, id, Ratified, func(_ *sql.Tx, fact *Fact) error {
+	return g.decide(ctx, id, Ratified, func(_ *store.Tx, fact *Fact) error {
 		fact.end(Retracted, by, now())
 		fact.Provenance.Reason = reason
 		return nil
@@ -165,8 +166,8 @@ func (f *Fact) end(status Status, by string, until time.Time) {
 	f.Status, f.ValidUntil, f.Provenance.EndedBy, f.Provenance.EndedAt = status, until, by, now()
 }
 
-func (g *Graph) decide(ctx context.Context, id string, from Status, change func(*sql.Tx, *Fact) error) (fact Fact, err error) {
-	err = g.db.Transact(ctx, func(tx *sql.Tx) error {
+func (g *Graph) decide(ctx context.Context, id string, from Status, change func(*store.Tx, *Fact) error) (fact Fact, err error) {
+	err = g.db.Transact(ctx, func(tx *store.Tx) error {
 		fact, err = g.need(ctx, tx, id, from)
 		if err != nil {
 			return err
@@ -179,7 +180,7 @@ func (g *Graph) decide(ctx context.Context, id string, from Status, change func(
 	return fact, err
 }
 
-func save(ctx context.Context, tx *sql.Tx, f Fact) error {
+func save(ctx context.Context, tx *store.Tx, f Fact) error {
 	p := f.Provenance
 	_, err := tx.ExecContext(ctx, `UPDATE knowledge_facts SET status = ?, valid_from = ?, valid_until = ?,
 		decided_by = ?, decided_at = ?, ended_by = ?, ended_at = ?, reason = ? WHERE id = ?`,

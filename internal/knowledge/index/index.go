@@ -123,7 +123,7 @@ func (x *Index) Clear(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = x.db.Transact(ctx, func(tx *sql.Tx) error {
+	err = x.db.Transact(ctx, func(tx *store.Tx) error {
 		_, err := tx.ExecContext(ctx, "DELETE FROM listings; DELETE FROM passes; DELETE FROM replies; DELETE FROM items; INSERT INTO texts (texts) VALUES ('rebuild')")
 		return err
 	})

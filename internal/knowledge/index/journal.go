@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/httpapi"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
 )
 
 // journal is the [httpapi.Journal] of one pass over a hosted source. It outlives the process.
@@ -25,7 +26,7 @@ type journal struct {
 func (x *Index) openJournal(ctx context.Context, source string) (*journal, error) {
 	now := time.Now().UnixNano()
 	var started int64
-	err := x.db.Transact(ctx, func(tx *sql.Tx) error {
+	err := x.db.Transact(ctx, func(tx *store.Tx) error {
 		const join = "INSERT INTO passes VALUES (?, ?) ON CONFLICT DO UPDATE SET started = started RETURNING started"
 		return tx.QueryRowContext(ctx, join, source, now).Scan(&started)
 	})
@@ -42,7 +43,7 @@ func (j *journal) Recall(ctx context.Context, request string) (reply *httpapi.Re
 }
 
 func (j *journal) Record(ctx context.Context, request string, reply *httpapi.Reply) error {
-	return j.index.db.Transact(ctx, func(tx *sql.Tx) error {
+	return j.index.db.Transact(ctx, func(tx *store.Tx) error {
 		_, err := tx.ExecContext(ctx, "REPLACE INTO replies VALUES (?, ?, ?, ?, ?, ?)", j.source, request, j.started.UnixNano(), reply.ETag, reply.Next, reply.Body)
 		return err
 	})
@@ -52,7 +53,7 @@ func (j *journal) Turned() { j.turns.Add(1) }
 
 // close ends the pass. Of its replies, it keeps those that the next pass can have confirmed.
 func (j *journal) close(ctx context.Context) error {
-	return j.index.db.Transact(ctx, func(tx *sql.Tx) error {
+	return j.index.db.Transact(ctx, func(tx *store.Tx) error {
 		_, passErr := tx.ExecContext(ctx, "DELETE FROM passes WHERE source = ? AND started = ?", j.source, j.started.UnixNano())
 		_, err := tx.ExecContext(ctx, "DELETE FROM replies WHERE source = ?1 AND (pass < ?2 OR (pass = ?2 AND etag = ''))", j.source, j.started.UnixNano())
 		return errors.Join(passErr, err)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
 )
 
 // abandonedAfter is how long the copy of a source outlives its place in the config.
@@ -49,7 +50,7 @@ func digest(item source.Item) string {
 // Put stores items as they were at readAt or later. A copy that is known to be newer stays, so a
 // slow listing cannot hide a write that overtook it.
 func (x *Index) Put(ctx context.Context, src string, readAt time.Time, items ...source.Item) error {
-	return x.db.Transact(ctx, func(tx *sql.Tx) error {
+	return x.db.Transact(ctx, func(tx *store.Tx) error {
 		// A statement that fires a trigger makes FTS5 write its buffer out, so the texts go in
 		// together, last.
 		rows := make([]int64, len(items))
@@ -87,7 +88,7 @@ func (x *Index) Put(ctx context.Context, src string, readAt time.Time, items ...
 	})
 }
 
-func putTexts(ctx context.Context, tx *sql.Tx, rows []int64, items []source.Item) error {
+func putTexts(ctx context.Context, tx *store.Tx, rows []int64, items []source.Item) error {
 	put, err := tx.PrepareContext(ctx, "INSERT INTO texts (rowid, title, body, tags) VALUES (?, ?, ?, ?)")
 	if err != nil {
 		return err
@@ -115,10 +116,10 @@ const dropItem = "DELETE FROM items WHERE source = ? AND id = ? AND read_at <= ?
 
 // Drop forgets items that were gone at the given time.
 func (x *Index) Drop(ctx context.Context, src string, goneAt time.Time, ids ...string) error {
-	return x.db.Transact(ctx, func(tx *sql.Tx) error { return drop(ctx, tx, src, goneAt, ids) })
+	return x.db.Transact(ctx, func(tx *store.Tx) error { return drop(ctx, tx, src, goneAt, ids) })
 }
 
-func drop(ctx context.Context, tx *sql.Tx, src string, goneAt time.Time, ids []string) error {
+func drop(ctx context.Context, tx *store.Tx, src string, goneAt time.Time, ids []string) error {
 	for _, id := range ids {
 		if _, err := tx.ExecContext(ctx, dropItem, src, id, goneAt.UnixNano()); err != nil {
 			return err
@@ -131,7 +132,7 @@ func drop(ctx context.Context, tx *sql.Tx, src string, goneAt time.Time, ids []s
 // day, whether or not they were ever listed in full.
 func (x *Index) Sweep(ctx context.Context, keep []string) error {
 	const kept = "SELECT value FROM json_each(?2)"
-	return x.db.Transact(ctx, func(tx *sql.Tx) error {
+	return x.db.Transact(ctx, func(tx *store.Tx) error {
 		for _, statement := range []string{
 			"DELETE FROM listings WHERE at < ?1 AND source NOT IN (" + kept + ")",
 			"DELETE FROM passes WHERE started < ?1 AND source NOT IN (" + kept + ")",

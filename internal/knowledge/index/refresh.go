@@ -3,7 +3,6 @@ package index
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/httpapi"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/knowledge/source"
+	"github.com/agent-factory-mcp/agent-factory-mcp/internal/store"
 )
 
 // A batch bounds memory, the time that the write lock is held and the work that a kill loses.
@@ -104,7 +104,7 @@ func (x *Index) follow(ctx context.Context, r Refresh, j *journal) error {
 	case !incremental && (j.turns.Load() <= fewPages || p.failures > 0):
 		since = 0
 	}
-	return x.db.Transact(ctx, func(tx *sql.Tx) error {
+	return x.db.Transact(ctx, func(tx *store.Tx) error {
 		if err := drop(ctx, tx, r.Key, j.started, p.gone); err != nil {
 			return err
 		}
@@ -119,7 +119,7 @@ func (x *Index) follow(ctx context.Context, r Refresh, j *journal) error {
 // it more often the larger the corpus is.
 func (x *Index) merge(ctx context.Context) error {
 	for more := true; more; {
-		err := x.db.Transact(ctx, func(tx *sql.Tx) error {
+		err := x.db.Transact(ctx, func(tx *store.Tx) error {
 			var before int64
 			if err := tx.QueryRowContext(ctx, "SELECT total_changes()").Scan(&before); err != nil {
 				return err
