@@ -42,8 +42,8 @@ func (s *streams) follow(dst io.Writer) bool {
 }
 
 func (f *follower) run(dst io.Writer, abort func(error)) {
+	defer f.file.Close() // last, since freeing its blocks need not be waited for
 	defer close(f.done)
-	defer f.file.Close()
 	ticker := time.NewTicker(followInterval)
 	defer ticker.Stop()
 	// The section has its own offset, so reading does not move the one that the process writes at.
