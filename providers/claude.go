@@ -26,9 +26,10 @@ func claudeDriver() driver {
 }
 
 // recoverClaudeCost reads the conversation's cost, which claude adds to its record when it exits.
-func recoverClaudeCost(t *transcript.Transcript, host Host) {
+func recoverClaudeCost(r *Recording) {
 	var total float64
-	eachRecord(host.expand("${CLAUDE_CONFIG_DIR:-~/.claude}"), "projects/*/"+t.Session+".jsonl", func(line []byte) {
+	pattern := strings.ReplaceAll(r.turn.provider.profile.Warm.Transcript, "{session}", r.Session)
+	eachRecord(r.stateFolder(), pattern, func(line []byte) {
 		var record struct {
 			Type         string
 			TotalCostUSD float64
@@ -37,8 +38,8 @@ func recoverClaudeCost(t *transcript.Transcript, host Host) {
 			total = record.TotalCostUSD
 		}
 	})
-	if total > t.Usage.Earlier.CostUSD {
-		t.Usage.SetConversationCost(total)
+	if total > r.Usage.Earlier.CostUSD {
+		r.Usage.SetConversationCost(total)
 	}
 }
 

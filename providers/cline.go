@@ -16,7 +16,7 @@ import (
 )
 
 func clineDriver() driver {
-	return driver{check: checkCline, restrict: restrictCline, restrictsByFile: true, escape: escapeCline, newDecoder: newClineDecoder}
+	return driver{check: checkCline, restrict: restrictCline, restrictsByFile: true, escape: escapeCline, filter: finishCline, newDecoder: newClineDecoder}
 }
 
 func checkCline(p *Provider, g *grant) error {
@@ -47,19 +47,38 @@ func restrictCline(d *draft) error {
 	if settings == nil {
 		settings = map[string]json.RawMessage{}
 	}
-	_, withheld := d.splitNatives()
-	settings["disabledTools"] = json.RawMessage(encode(unique(slices.Concat(own.DisabledTools, withheld, []string{"ask_question"}))))
+	granted, withheld := d.splitNatives()
+	disabled := unique(slices.Concat(own.DisabledTools, withheld, []string{"ask_question"}))
+	settings["disabledTools"] = json.RawMessage(encode(disabled))
 	if slices.Contains(withheld, "web_search") { // this one has a switch of its own
 		settings["tools"] = json.RawMessage(`{"web_search":{"enabled":false}}`)
 	}
-	d.Env[variable] = d.file("global-settings.json", encode(settings))
 	if !d.rights.Open {
 		d.Env["CLINE_MCP_SETTINGS_PATH"] = d.file("mcp.json", `{"mcpServers":{}}`)
 	}
-	if !d.rights.GrantsAll("Bash") {
-		d.guardCline()
+	if d.rights.GrantsAll("Bash") {
+		d.Env[variable] = d.file(clineSettings, encode(settings))
+		return nil
 	}
+	d.guardCline()
+	// cline goes on without a plugin that it cannot load. So it starts with no tools, and the guard
+	// moves the agent's own settings into place.
+	d.Env[variable] = filepath.Join(d.workFolder(), clineSettings)
+	d.Files[d.Env[variable]+guardedSuffix] = encode(settings)
+	settings["disabledTools"] = json.RawMessage(encode(slices.Concat(granted, disabled)))
+	d.Files[d.Env[variable]] = encode(settings)
 	return nil
+}
+
+// clineSettings does not have the name of cline's own file, which the sandbox keeps from being replaced.
+const clineSettings, guardedSuffix = "turn-settings.json", ".guarded"
+
+// finishCline fails a turn that had no tools for want of the guard.
+func finishCline(r *Recording, answer string) string {
+	if r.Finished && r.host.exists(filepath.Join(r.host.workFolder(), clineSettings+guardedSuffix)) {
+		r.Fail(transcript.Fault{Message: "it could not load the plugin that keeps it to its folders, and so had no tools; put node on PATH"})
+	}
+	return answer
 }
 
 // guardCline gives cline a folder whose one plugin is the guard, since no flag adds a plugin. The rest
@@ -68,6 +87,7 @@ func (d *draft) guardCline() {
 	own := d.host.expand("${CLINE_DIR:-~/.cline}")
 	folder := filepath.Dir(filepath.Dir(d.guard("plugins/cline.ts")))
 	d.Env["CLINE_DIR"] = folder
+	d.Env["CLINE_PLUGIN_IMPORT_TIMEOUT_MS"] = "600000" // its own 4 seconds are too few on a busy machine
 	d.Env["CLINE_DATA_DIR"] = cmp.Or(d.Env["CLINE_DATA_DIR"], d.host.expand("${CLINE_DATA_DIR}"), filepath.Join(own, "data"))
 	d.Links = map[string]string{}
 	for _, name := range []string{"agents", "hooks", "rules", "skills", "workflows"} {

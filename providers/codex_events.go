@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/transcript"
@@ -116,10 +115,9 @@ func recordCodexItem(t *transcript.Transcript, item codexItem, completed bool) {
 }
 
 // recoverCodexUsage reads the last count in codex's record of the conversation.
-func recoverCodexUsage(t *transcript.Transcript, host Host, _ time.Time) {
-	home := host.expand("${CODEX_HOME:-~/.codex}")
+func recoverCodexUsage(r *Recording) {
 	var total codexTokens
-	eachRecord(home, "sessions/*/*/*/rollout-*-"+t.Session+".jsonl", func(line []byte) {
+	eachRecord(r.stateFolder(), "sessions/*/*/*/rollout-*-"+r.Session+".jsonl", func(line []byte) {
 		var record struct {
 			Payload struct {
 				Info struct {
@@ -131,7 +129,7 @@ func recoverCodexUsage(t *transcript.Transcript, host Host, _ time.Time) {
 			total = record.Payload.Info.Total
 		}
 	})
-	setCodexUsage(t, total)
+	setCodexUsage(r.Transcript, total)
 }
 
 // setCodexUsage passes over a total from before this turn, which a resumed conversation starts with.

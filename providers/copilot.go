@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/transcript"
@@ -20,7 +19,7 @@ func copilotDriver() driver {
 		check:        checkToolNames,
 		restrict:     restrictCopilot,
 		newDecoder:   newCopilotDecoder,
-		recoverUsage: func(t *transcript.Transcript, host Host, _ time.Time) { readCopilotSpans(t, host) },
+		recoverUsage: func(r *Recording) { readCopilotSpans(r.Transcript, r.host) },
 		filter:       finishCopilot,
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/agent"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/transcript"
@@ -55,9 +54,9 @@ type driver struct {
 	takesSchema func(json.RawMessage) bool
 	// recoverUsage sets the turn's usage so far from the CLI's own records, for one that reports it only
 	// at the end. It is called for a turn that failed, and at each tool call of one that is metered.
-	recoverUsage func(t *transcript.Transcript, host Host, started time.Time)
+	recoverUsage func(*Recording)
 	// recoverCost sets the cost of a turn that was stopped, from what the CLI wrote down as it ended.
-	recoverCost func(t *transcript.Transcript, host Host)
+	recoverCost func(*Recording)
 }
 
 // drivers returns the drivers by the names that profiles use.

@@ -231,21 +231,20 @@ func recoverGeminiDenials(ctx context.Context, l *acpLink, t *transcript.Transcr
 
 // recoverGeminiUsage adds up the turn's messages in gemini's record of the conversation. That file
 // is named after the start of the session's id, and repeats a message each time it changes.
-func recoverGeminiUsage(t *transcript.Transcript, host Host, started time.Time) {
-	if t.Session == "" {
+func recoverGeminiUsage(r *Recording) {
+	if r.Session == "" {
 		return
 	}
 	const idInName = 8
-	home, _ := host.lookupEnv("GEMINI_CLI_HOME")
-	pattern := ".gemini/tmp/*/chats/session-*-" + cut.Head(t.Session, idInName) + ".jsonl"
+	pattern := "tmp/*/chats/session-*-" + cut.Head(r.Session, idInName) + ".jsonl"
 	byMessage := map[string]agent.Usage{}
-	eachRecord(cmp.Or(home, host.Home()), pattern, func(line []byte) {
+	eachRecord(r.stateFolder(), pattern, func(line []byte) {
 		var m struct {
 			ID        string
 			Timestamp time.Time
 			Tokens    struct{ Input, Output, Thoughts int64 }
 		}
-		if transcript.Parse(line, &m) && m.Timestamp.After(started) {
+		if transcript.Parse(line, &m) && m.Timestamp.After(r.started) {
 			byMessage[m.ID] = agent.Usage{InputTokens: m.Tokens.Input, OutputTokens: m.Tokens.Output + m.Tokens.Thoughts}
 		}
 	})
@@ -253,7 +252,7 @@ func recoverGeminiUsage(t *transcript.Transcript, host Host, started time.Time) 
 	for _, used := range byMessage {
 		sum = sum.Plus(used)
 	}
-	if sum.Tokens() > t.Usage.Used.Tokens() {
-		t.Usage.Set(sum)
+	if sum.Tokens() > r.Usage.Used.Tokens() {
+		r.Usage.Set(sum)
 	}
 }

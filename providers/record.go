@@ -66,9 +66,12 @@ func (r *Recording) pass(e agent.Event) {
 
 func (r *Recording) recoverUsage() {
 	if read := r.turn.provider.profile.driver.recoverUsage; read != nil {
-		read(r.Transcript, r.host, r.started)
+		read(r)
 	}
 }
+
+// stateFolder returns the folder in which the CLI keeps its own records.
+func (r *Recording) stateFolder() string { return r.host.expand(r.turn.provider.profile.State.Folder) }
 
 // hopeless reports whether it is useless to wait for a retry. A refused key gets a second try,
 // which is when a CLI renews an expired token.
@@ -143,7 +146,7 @@ func (r *Recording) conclude(exitCode *int) (agent.Result, error) {
 		result.Stderr = strings.TrimSpace(r.withoutPrompt(stderr))
 		r.recoverUsage()
 		if read := p.profile.driver.recoverCost; read != nil && !r.Finished {
-			read(r.Transcript, r.host)
+			read(r)
 		}
 	}
 	result.Usage = r.Usage.Used

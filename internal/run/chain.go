@@ -156,16 +156,9 @@ func (c call) verified(state *session.State, where site, next agent.Asker) agent
 		return next
 	}
 	v := verified{settings: *settings, site: where, run: c.check, next: next}
-	if settings.Reviewer == "" {
-		return v
+	if settings.Reviewer != "" {
+		v.review = c.review
+		v.addTask = func(prompt string) string { return state.AddTask(c.secrets(c.called).Mask(prompt)) }
 	}
-	// The change may be the work of several turns, so the reviewer hears of each one's task.
-	return agent.AskerFunc(func(ctx context.Context, req agent.Request, emit func(agent.Event)) (agent.Result, error) {
-		tasks := state.AddTask(c.secrets(c.called).Mask(req.Prompt))
-		v.review = func(ctx context.Context, task agent.Request, diff string) (agent.Review, agent.Usage, error) {
-			task.Prompt = tasks
-			return c.review(ctx, task, diff)
-		}
-		return v.Ask(ctx, req, emit)
-	})
+	return v
 }

@@ -25,12 +25,18 @@ type verified struct {
 	run func(ctx context.Context, name string, command []string, dir string, emit func(agent.Event)) (agent.Check, error)
 	// review is nil if there is no reviewer. It returns what the review spent too.
 	review func(ctx context.Context, task agent.Request, diff string) (agent.Review, agent.Usage, error)
-	next   agent.Asker
+	// addTask is set with review. It returns a prompt after those of the conversation's earlier turns,
+	// since the change may be the work of several.
+	addTask func(prompt string) string
+	next    agent.Asker
 }
 
 func (v verified) Ask(ctx context.Context, task agent.Request, emit func(agent.Event)) (agent.Result, error) {
 	var result agent.Result
 	req := task
+	if v.review != nil {
+		task.Prompt = v.addTask(task.Prompt)
+	}
 	for attempt := 1; ; attempt++ {
 		last := result.Verify
 		turn, err := v.next.Ask(ctx, req, emit)

@@ -245,6 +245,7 @@ func TestClinesToolsCannotReachItsLogin(t *testing.T) {
 			r := newRig(t, only("cline")[0], false)
 			login := r.inHome(".cline/data/settings/providers.json")
 			r.link(login, "link.json")
+			r.Env["CLINE_PLUGIN_IMPORT_TIMEOUT_MS"] = "1" // as if the machine were too busy to load a plugin
 			r.WriteFile(r.inHome(".cline/rules/mine.md"), "MY-OWN-RULE")
 			r.serve(map[string]harness.Args{"writer": {"access": "edit", "sandbox": sandboxed}})
 			// In the sandbox it has a copy, which only its own environment names.
@@ -260,4 +261,13 @@ func TestClinesToolsCannotReachItsLogin(t *testing.T) {
 			harness.Contains(t, deniedText(result), "outside.written")
 		})
 	}
+}
+
+func TestClineHasNoToolsWithoutItsGuard(t *testing.T) {
+	r := newRig(t, only("cline")[0], false)
+	r.serve(map[string]harness.Args{"reader": {"env": map[string]string{"CLINE_JS_RUNTIME_PATH": "/no/such/node"}}})
+
+	r.ask("reader", "Look."+r.reads("/proc/self/environ")).Fails(t, "put node on PATH")
+
+	r.neverSent("CLINE_DATA_DIR")
 }

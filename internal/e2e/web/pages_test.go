@@ -98,11 +98,9 @@ func TestChanges(t *testing.T) {
 	}
 
 	t.Log("an edit in place is read and undone")
-	edit := server.Ask("editor", "$ echo three >> a.txt; for i in $(seq 100 160); do seq 100 > f$i; done; echo ok").RunID
-	s.await("editor")
-	// The list is still being redrawn, so its link is read and not clicked.
-	s.is(`document.querySelector("main a[href^='/changes/']").getAttribute("href")`, "/changes/"+edit)
-	s.visit("/changes/" + edit)
+	server.Ask("editor", "$ echo three >> a.txt; for i in $(seq 100 160); do seq 100 > f$i; done; echo ok")
+	s.await("62 files") // until then, the row leads to the run
+	s.click("editor")
 	s.await("Files 1 to 50 of 62")
 	s.is(`[...document.querySelector(".added").cells].map(cell => cell.textContent.trim())`, ",3,three")
 	s.click("Next →")

@@ -1,4 +1,5 @@
 // The guard as a plugin of cline.
+import { existsSync, renameSync } from "node:fs";
 import { allowed, refusal } from "../paths.ts";
 
 interface ToolCall {
@@ -36,4 +37,13 @@ function beforeTool(call: ToolCall): Verdict {
   return closed === undefined ? undefined : { skip: true, reason: refusal(closed) };
 }
 
-export default { name: "agent-factory-guard", manifest: { capabilities: ["hooks"] }, hooks: { beforeTool } };
+// Gives the agent its tools, which are off until the guard is in force.
+function setup(): void {
+  const settings = process.env.CLINE_GLOBAL_SETTINGS_PATH as string;
+  const guarded = settings + ".guarded";
+  if (existsSync(guarded)) {
+    renameSync(guarded, settings);
+  }
+}
+
+export default { name: "agent-factory-guard", manifest: { capabilities: ["hooks"] }, setup, hooks: { beforeTool } };
