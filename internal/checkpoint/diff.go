@@ -105,6 +105,11 @@ func (s Store) Names(ctx context.Context, c Change) ([]string, error) {
 	return d.names, err
 }
 
+// Replaced returns the files that a change rewrites or deletes, and so not those that it adds.
+func (s Store) Replaced(ctx context.Context, c Change) ([]string, error) {
+	return s.git.Paths(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=MD", c.From, c.To)
+}
+
 // Patch writes a change as a diff for reading: all of it, or the named files. A binary file is only named.
 func (s Store) Patch(ctx context.Context, c Change, w io.Writer, names ...string) error {
 	command := []string{"diff-tree", "-r", "--patch", "--find-renames", c.From, c.To, "--", withoutModes}

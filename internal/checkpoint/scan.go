@@ -49,8 +49,11 @@ func scan(root string, last index, opts Options) ([]file, error) {
 
 	listed, unknown := last.match(names)
 	for i := range files {
-		if !listed[i] && !opts.KeepKnown {
+		switch {
+		case !listed[i] && !opts.KeepKnown:
 			files[i].now = stamp{}
+		case listed[i] && !files[i].now.exists():
+			look(folder, files[i:i+1]) // an editor may have been saving it
 		}
 	}
 	added := filesNamed(unknown)

@@ -27,7 +27,7 @@ func (pr *Prober) manual(ctx context.Context, p Program, env, sub []string, know
 		return "", "", err
 	}
 	// The other sections describe functions and files, some under a program's name.
-	out, err := pr.run(ctx, man, append(p.Environ(env), "MANSECT=1:8:6"), []string{name})
+	out, err := pr.run(ctx, man, append(slices.Clip(p.Environ(env)), "MANSECT=1:8:6"), []string{name})
 	if err != nil || out.exitCode != 0 {
 		return "", "", err
 	}

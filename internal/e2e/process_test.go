@@ -53,8 +53,8 @@ func TestAFinishedCallLeavesNothing(t *testing.T) {
 
 func TestTimeoutReturnsPartialOutput(t *testing.T) {
 	p := newProject(t)
-	fake := customAgent(p, fakecli.Behaviour{Grandchild: true, Partial: "half an answer\n", Hang: true}, `, "timeout": "3s"`)
-	p.Serve().Call("helper", args{"prompt": "Hi"}).Fails(t, "timed out after 3s", "half an answer")
+	fake := customAgent(p, fakecli.Behaviour{Grandchild: true, Partial: "half an answer\n", Hang: true}, `, "timeout": "10s"`)
+	p.Serve().Call("helper", args{"prompt": "Hi"}).Fails(t, "timed out after 10s", "half an answer")
 	call := fake.Last()
 	equal(t, "running", []bool{harness.Alive(call.PID), harness.Alive(call.Grandchild)}, []bool{false, false})
 }

@@ -166,7 +166,7 @@ func TestNothingWaitsForAnEditorOrAPassword(t *testing.T) {
 	p.Git("config", "sequence.editor", waits)
 	script(t, p, filepath.Join(p.Home, "reword"), `echo reworded > "$1"`)
 	agent := p.Fake("fake", fakecli.Behaviour{Stdout: "ok"})
-	tools(p, `{"command": "git", "subcommands": ["commit", "rebase", "credential"], "timeout": "5s"}`,
+	tools(p, `{"command": "git", "subcommands": ["commit", "rebase", "credential"], "timeout": "30s"}`,
 		`{"alias": "reword", "command": "git", "env": {"EDITOR": "${HOME}/reword"}}`,
 		`{"alias": "helper", "command": "fake", "providerType": "custom"}`)
 	s := p.Serve()

@@ -88,6 +88,7 @@ func TestOneBadEntryLeavesTheOthers(t *testing.T) {
 	}
 	phrases := []string{"ai-tools.json:3", `did you mean "access"`, "not-installed", "server's own tools"}
 	harness.Contains(t, s.Call("Help", nil).Text, phrases...)
+	s.Stop()
 	harness.Contains(t, s.Stderr(), phrases...)
 	harness.Contains(t, p.Run("list").OK(t).Stdout, phrases...)
 	unavailable(t, list(t, p), "off", "enabled")

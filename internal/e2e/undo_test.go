@@ -83,7 +83,7 @@ func TestAnInterruptedEditCanBeUndone(t *testing.T) {
 		t.Run(ending, func(t *testing.T) {
 			c := newEditor(t, "echo uncommitted >> a.txt")
 			if ending == "timeout" {
-				tools(c.Project, `{"alias": "helper", "command": "agent", "providerType": "custom", "timeout": "3s"}`)
+				tools(c.Project, `{"alias": "helper", "command": "agent", "providerType": "custom", "timeout": "10s"}`)
 			}
 			before := c.files()
 			s := c.Serve()

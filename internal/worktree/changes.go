@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -76,7 +77,9 @@ func (t Tree) Accept(ctx context.Context, r *proc.Runner) (Tree, error) {
 	if err != nil {
 		return t, err
 	}
-	m.Base = now.ID
+	if now.ID != m.Base {
+		m.Base, m.Made = now.ID, time.Time{}
+	}
 	return m.Tree, m.acceptExtras(now, nil)
 }
 

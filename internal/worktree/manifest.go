@@ -23,7 +23,7 @@ const manifestVersion = 1
 type manifest struct {
 	Version int `json:"version"`
 	Tree
-	// Made is when the copy was begun.
+	// Made is when the copy was begun. It is zero once Base holds anything that the user's files never did.
 	Made time.Time `json:"made,omitzero"`
 	// Mirrors has the top repository first.
 	Mirrors []mirror `json:"mirrors"`

@@ -121,7 +121,7 @@ func (t Tree) Ensure(ctx context.Context, r *proc.Runner) (Tree, error) {
 func (m *manifest) isApplied(ctx context.Context) bool {
 	change := checkpoint.Change{From: m.Base, To: m.Latest}
 	// A file that has not been written since it was copied settles it without a merge.
-	names, err := m.store.Names(ctx, change)
+	names, err := m.store.Replaced(ctx, change)
 	if err != nil || slices.ContainsFunc(names, m.isUntouched) {
 		return false
 	}

@@ -254,6 +254,23 @@ func TestLaterTurns(t *testing.T) {
 	f.expect(f.ensure(tree).Path, "tail -1 b.txt", "four")
 }
 
+func TestAnAppliedChangeThatRestoresWhatSetUpWroteIsNotOfferedAgain(t *testing.T) {
+	f := newFixture(t, committed)
+	tree := f.create()
+	f.sh(tree.Path, "echo set-up > b.txt")
+	tree, err := tree.Accept(f.Context(), f.runner)
+	if err != nil {
+		t.Fatal(err)
+	}
+	f.sh(tree.Path, "echo b > b.txt; echo first > gone.txt")
+	f.apply(tree, f.finish(tree))
+
+	tree = f.ensure(tree)
+	f.sh(tree.Path, "echo second > gone.txt")
+	f.apply(tree, f.finish(tree))
+	f.expect(f.repo, "cat gone.txt", "second")
+}
+
 func TestWorkThatAPatchCannotCarryIsKept(t *testing.T) {
 	for want, script := range map[string]string{
 		`"report.log"`:  "echo findings > report.log",

@@ -5,6 +5,7 @@ package realcli_test
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 	"time"
@@ -13,14 +14,18 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/mockmodel"
 )
 
-// loopForEver answers each request of a prompt that says so with one more tool call.
-func (r *rig) loopForEver() {
+// loopForEver answers each request of a prompt that says so with one more tool call. From
+// the request numbered slowFrom on, it leaves a busy machine the time to stop the CLI.
+func (r *rig) loopForEver(slowFrom int) {
 	r.mock.Respond(func(req mockmodel.Request, reply *mockmodel.Reply) {
 		if !strings.Contains(req.Prompt, "Loop.") {
 			return
 		}
 		path := r.WriteFile(fmt.Sprintf("part%d.txt", len(req.ToolResults)), "more")
 		reply.Call, reply.Delay = mockmodel.NewToolCall(r.read, r.readArgs(path)), 200*time.Millisecond
+		if len(req.ToolResults)+1 >= slowFrom {
+			reply.Delay = 10 * time.Second
+		}
 		if r.name == "codex" {
 			reply.Call = mockmodel.NewToolCall("exec_command", harness.Args{"cmd": "cat " + path, "login": false})
 		}
@@ -34,7 +39,7 @@ func TestATokenCapEndsALoop(t *testing.T) {
 		if r.name == "cline" { // it makes more requests while it is being stopped
 			overshoot = 7
 		}
-		r.loopForEver()
+		r.loopForEver(allowed + overshoot)
 		r.serve(map[string]harness.Args{"quill": {"budget": harness.Args{"tokens": allowed * (mockmodel.InputTokens + mockmodel.OutputTokens)}}})
 		if r.warm {
 			r.call("quill", harness.Args{"prompt": "Warm up."}).OK(t)
@@ -50,7 +55,7 @@ func TestATokenCapEndsALoop(t *testing.T) {
 
 func TestClaudeHoldsACapOnCostItself(t *testing.T) {
 	r := newRig(t, only("claude")[0], false)
-	r.loopForEver()
+	r.loopForEver(math.MaxInt)
 	r.serve(map[string]harness.Args{"quill": {"budget": harness.Args{"usd": 0.0005}}})
 	r.call("quill", harness.Args{"prompt": "Loop."}).Fails(t, `"budget" of quill`)
 	if n := len(r.mock.Matching("Loop.")); n > 6 {

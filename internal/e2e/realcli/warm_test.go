@@ -151,7 +151,7 @@ func TestWarmLeavesNothingBehind(t *testing.T) {
 		idle := harness.Descendants(t, r.server.PID)
 		r.server.Stop()
 		harness.AwaitGone(t, idle...)
-		if left, _ := filepath.Glob(filepath.Join(r.State, "*", "scratch", "*")); len(left) > 0 {
+		if left, _ := filepath.Glob(filepath.Join(r.State, "scratch", "*")); len(left) > 0 {
 			t.Errorf("scratch files are left: %v", left)
 		}
 	})
