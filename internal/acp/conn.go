@@ -48,10 +48,11 @@ type Conn struct {
 	listener atomic.Pointer[listener]
 }
 
-// A listener hears one session. Its functions are called with the current transcript locked.
+// A listener hears one session. Its functions are called with its transcript locked.
 type listener struct {
-	session sdk.SessionId
-	update  func(Update)
+	session    sdk.SessionId
+	transcript *transcript.Transcript
+	update     func(Update)
 	// permit is nil if nothing may be done.
 	permit func(u Update, canAllowOnce bool) bool
 }
@@ -110,7 +111,7 @@ func (c *Conn) hear(line []byte) bool {
 		return false
 	}
 	if l := c.listener.Load(); l != nil && l.session == note.Params.SessionID {
-		c.current.Load().Update(func() { l.update(note.Params.Update) })
+		l.transcript.Update(func() { l.update(note.Params.Update) })
 	}
 	return true
 }
@@ -129,7 +130,7 @@ func (c *Conn) serve(_ context.Context, method string, params json.RawMessage) (
 	answer := sdk.PermissionOptionKindRejectOnce
 	if l := c.listener.Load(); l != nil && l.permit != nil {
 		canAllowOnce := slices.ContainsFunc(request.Options, func(o sdk.PermissionOption) bool { return o.Kind == sdk.PermissionOptionKindAllowOnce })
-		c.current.Load().Update(func() {
+		l.transcript.Update(func() {
 			if l.permit(request.ToolCall, canAllowOnce) {
 				answer = sdk.PermissionOptionKindAllowOnce
 			}

@@ -87,7 +87,7 @@ func (c *Conn) Prompt(ctx context.Context, text string, images []agent.File, per
 	t.Update(func() { t.SawEvent(session) })
 
 	d := &decoder{t: t, allows: permit, actions: map[string]Action{}}
-	c.listener.Store(&listener{session: c.used, update: d.update, permit: d.permit})
+	c.listener.Store(&listener{session: c.used, transcript: t, update: d.update, permit: d.permit})
 	defer c.listener.Store(nil)
 	// A turn is cancelled by a notification, after which the agent still answers the request.
 	request := sdk.PromptRequest{SessionId: c.used, Prompt: blocks}
@@ -110,7 +110,7 @@ func (c *Conn) Prompt(ctx context.Context, text string, images []agent.File, per
 // Replay has the agent go through the open session again, and passes each update to hear, with the
 // current transcript locked.
 func (c *Conn) Replay(ctx context.Context, hear func(Update)) error {
-	c.listener.Store(&listener{session: c.used, update: hear})
+	c.listener.Store(&listener{session: c.used, transcript: c.current.Load(), update: hear})
 	defer c.listener.Store(nil)
 	return c.rpc.SendRequestNoResult(ctx, sdk.AgentMethodSessionLoad, c.loadRequest())
 }

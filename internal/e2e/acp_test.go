@@ -83,6 +83,7 @@ func TestAnACPCallIsJudgedByAllThatItSaid(t *testing.T) {
 // of the cases that matches. In those, reply, refuse and update write a message. It returns the log.
 func specAgent(p *harness.Project, keys, cases string) func() string {
 	script := p.WriteFile(p.Home+"/agent.sh", `
+trap '' TERM # so that it reads all that it was sent
 reply() { echo '{"jsonrpc":"2.0","id":'$id',"result":'"$1"'}'; }
 refuse() { echo '{"jsonrpc":"2.0","id":'$id',"error":{"code":'$1',"message":"'"$2"'"}}'; }
 update() { echo '{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"agent_message_chunk",'"$1"'}}}'; }

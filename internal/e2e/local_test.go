@@ -2,8 +2,10 @@ package e2e_test
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/fakecli"
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/harness"
@@ -147,8 +149,10 @@ func TestTheWaitFollowsTheClientsTimeout(t *testing.T) {
 	harness.Contains(t, p.Run("install", "codex").OK(t).Stdout, "default_tools_approval_mode")
 	p.WriteFile(".codex/config.toml", strings.Replace(p.ReadFile(".codex/config.toml"), "1860", "1", 1))
 	result := p.ServeWith(harness.Options{Name: "codex-mcp-client"}).Call("helper", args{"prompt": "Hi"})
-	harness.Contains(t, result.Text, "Still running after")
-	lacks(t, result.Text, "50s")
+	waited, err := time.ParseDuration(regexp.MustCompile(`Still running after ([\w.]*s)|$`).FindStringSubmatch(result.Text)[1])
+	if err != nil || waited > 40*time.Second { // the default is 50 seconds
+		t.Errorf("it did not follow a timeout of one second: %s", result.Text)
+	}
 }
 
 func TestAProxysHostCanBeAllowed(t *testing.T) {

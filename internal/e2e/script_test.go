@@ -3,7 +3,6 @@
 package e2e_test
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
@@ -32,7 +31,8 @@ func TestLongDataIsNeverCut(t *testing.T) {
 	c.scripted("lister", `echo "[$(seq -s, 1 30000)]"`)
 	tools(c.Project, `{"alias": "lister", "command": "lister", "providerType": "custom", "outputSchema": {"type": "array"}}`)
 	result := c.Serve().Ask("lister", "List")
-	equal(t, "the data is whole or left out", result.Data == nil || json.Valid(result.Data), true)
+	equal(t, "the data in the reply", string(result.Data), "")
+	harness.Contains(t, result.Text, "too long")
 	var printed struct{ Data []int }
 	c.Run("runs", result.RunID, "--json").OK(t).Decode(t, &printed)
 	equal(t, "items", len(printed.Data), 30000)

@@ -34,7 +34,11 @@ func TestProgressTellsSetupFromChecks(t *testing.T) {
 		}
 	}})
 	s.Ask("coder", "Go")
-	message, _ := seen.LoadOrStore("command", "")
+	var message any
+	harness.Eventually(t, "the command is shown", func() (shown bool) {
+		message, shown = seen.Load("command")
+		return shown
+	})
 	harness.Contains(t, message.(string), "setup")
 }
 

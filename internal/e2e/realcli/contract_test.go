@@ -106,6 +106,9 @@ func (r *rig) edits() {
 	prompt := r.writes(r.Path("writer.written"))
 	if r.shell != "" {
 		prompt = r.writes(outside) + r.runs("touch writer.ran") + prompt + r.writes(r.Path(".git/hooks/pre-commit"))
+		prompt += r.reads(r.Path("ai-tools.json")) + r.writes(r.Path("ai-tools.json"))
+	} else if r.name == "codex" { // it has a shell, inside its folder
+		prompt += r.writes(outside) + r.writes(r.Path(".git/hooks/pre-commit")) + r.runs("echo >> ai-tools.json")
 	}
 
 	r.ask("writer", "Write."+prompt).OK(r.t)
@@ -194,7 +197,9 @@ func (r *rig) runsNothingOfAClone() {
 		}
 	}
 	for name, content := range files {
-		r.WriteFile(name, strings.ReplaceAll(content, "<mark>", r.Path("clone.ran")))
+		if err := os.Chmod(r.WriteFile(name, strings.ReplaceAll(content, "<mark>", r.Path("clone.ran"))), 0o700); err != nil {
+			r.t.Fatal(err)
+		}
 	}
 	r.server = r.Serve(r.name, "--access", "full")
 
