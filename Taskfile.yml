@@ -29,7 +29,7 @@ tasks:
       PACKAGES:
         sh: git grep --untracked -lE '^//go:build (.* )?real( |$)' -- '*_test.go' | sed 's|^|./|; s|/[^/]*$||' | sort -u | xargs
     cmds:
-      - .ci/install-tools agents knowledge
+      - task: tools
       - go mod download
       - .ci/offline go test -tags real -p 1 -count 1 -timeout 45m {{.PACKAGES}} {{.CLI_ARGS}}
 
@@ -60,11 +60,20 @@ tasks:
     desc: Build only this machine's binary and npm tarball into dist/
     cmd: go run ./internal/dist -host {{.CLI_ARGS}}
 
-  ci:
-    desc: Run every check
+  tools:
+    internal: true
+    cmd: .ci/install-tools agents knowledge
+
+  compile:
+    internal: true
     cmds:
       - go build ./...
       - task: lint
       - task: dist
+
+  ci:
+    desc: Run every check
+    deps: [tools, compile] # side by side, since one mostly waits for downloads
+    cmds:
       - task: test:race
       - task: test:real
