@@ -55,11 +55,20 @@ type Pool struct {
 
 // record is what the pool has learnt of an agent since it was last retired. Pool.mu guards it.
 type record struct {
-	// unable is the identity of a process that failed to get ready, and proven reports that one did.
-	unable string
+	// failed is the identity of the last process if that did not get ready, and unable that of two
+	// in a row. One alone may only have lost a race with a cold turn to set up the CLI's state.
+	failed, unable string
+	// proven reports that a process did get ready.
 	proven bool
 	// beginnings counts the conversations in a row that have begun since one was continued.
 	beginnings int
+}
+
+func (r *record) noteFailure(identity string) {
+	if r.failed == identity {
+		r.unable = identity
+	}
+	r.failed = identity
 }
 
 // NewPool returns a Pool that keeps at most limit idle processes.

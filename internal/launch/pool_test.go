@@ -216,15 +216,27 @@ func TestCallsThatCannotUseTheProcessRunCold(t *testing.T) {
 	})
 }
 
-func TestAProcessThatCannotStartIsNotTriedAgain(t *testing.T) {
+func TestAProcessThatCannotStartIsTriedOnceMore(t *testing.T) {
 	inWorld(t, 3, func(w *world) {
 		w.startFails = true
-		for range 3 {
+		for range 5 {
 			w.served("a", request{}, "cold")
 		}
-		if w.running(); len(w.processes) != 1 {
+		if w.running(); len(w.processes) != 2 {
 			t.Errorf("%d starts", len(w.processes))
 		}
+	})
+}
+
+func TestOneFailedStartDoesNotEndWarming(t *testing.T) {
+	inWorld(t, 3, func(w *world) {
+		w.startFails = true
+		w.Prewarm(w.call("a", request{}))
+		time.Sleep(time.Second)
+		w.running()
+		w.startFails = false
+		w.served("a", request{}, "cold")
+		w.served("a", request{}, "a2")
 	})
 }
 

@@ -142,12 +142,12 @@ func (p *Pool) getReady(s *slot, step func() error) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if err == nil {
-			s.record.proven = true
+			s.record.proven, s.record.failed = true, ""
 			return
 		}
 		s.process = nil
 		if first && s.ctx.Err() == nil {
-			s.record.unable = s.identity
+			s.record.noteFailure(s.identity)
 		}
 		p.drop(s)
 	})

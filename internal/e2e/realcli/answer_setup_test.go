@@ -201,7 +201,7 @@ func (r *rig) warmUp(agent string) {
 			return
 		}
 	}
-	r.t.Fatalf("%s never got warm", agent)
+	r.t.Fatalf("%s never got warm, in %d starts:\n%s", agent, len(r.started("linked")), r.server.Stderr())
 }
 
 // ask starts a conversation. In the warm mode it makes sure that a warm process took the turn.
