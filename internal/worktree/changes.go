@@ -227,7 +227,9 @@ func (m *manifest) currentFiles(ctx context.Context) ([]string, error) {
 			return nil, err
 		}
 		for _, name := range unignored {
-			name = path.Join(repo.Dir, name)
+			if repo.Dir != "." {
+				name = path.Join(repo.Dir, name)
+			}
 			if _, unstored := m.Unstored[name]; !unstored {
 				names = append(names, name)
 			}

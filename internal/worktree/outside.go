@@ -19,15 +19,19 @@ import (
 // files that were copied beside it: ignored files, new repositories and the like.
 // A folder with no such file is named as a whole.
 func (m *manifest) outside(s checkpoint.Taken) ([]string, error) {
-	known := make(map[string]bool, len(s.Names())*9/8)
-	known["."] = true
+	// known holds the folders, and those of the known files that the checkpoint lacks.
+	known := map[string]bool{".": true}
 	add := func(name string) {
 		for ; !known[name]; name = path.Dir(name) {
 			known[name] = true
 		}
 	}
+	last := ""
 	for _, name := range s.Names() {
-		add(name)
+		if dir, _ := path.Split(name); dir != last {
+			add(path.Clean(dir))
+			last = dir
+		}
 	}
 	for _, repo := range m.Mirrors {
 		add(path.Join(repo.Dir, ".git"))
@@ -38,13 +42,13 @@ func (m *manifest) outside(s checkpoint.Taken) ([]string, error) {
 		}
 	}
 
-	rest, err := unknownBelow(m.Path, known)
+	rest, err := unknownBelow(m.Path, func(name string) bool { return known[name] || s.Has(name) })
 	built := setOf(m.Built)
 	return slices.DeleteFunc(rest, func(name string) bool { return built[name] }), err
 }
 
 // unknownBelow returns, sorted, what the known folders of root hold that is not known itself.
-func unknownBelow(root string, known map[string]bool) ([]string, error) {
+func unknownBelow(root string, known func(name string) bool) ([]string, error) {
 	var unknown []string
 	var mu sync.Mutex
 	var walking errgroup.Group
@@ -54,7 +58,7 @@ func unknownBelow(root string, known map[string]bool) ([]string, error) {
 		entries, err := os.ReadDir(filepath.Join(root, dir))
 		for _, entry := range entries {
 			name := dir + entry.Name()
-			isKnown := known[name]
+			isKnown := known(name)
 			if entry.IsDir() {
 				name += "/"
 			}

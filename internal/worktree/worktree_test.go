@@ -398,8 +398,8 @@ func TestACopyThatDiffersFromItsCheckpointIsRefused(t *testing.T) {
 	for want, meddling := range map[string]string{"stray": "touch stray", "would work on": `echo gitdir: "$HOME"/*repo/.git > .git`} {
 		t.Run(want, func(t *testing.T) {
 			f := newFixture(t, committed)
-			// This git meddles with the copy just as the checkpoint is written.
-			wrapper := fmt.Sprintf("#!/bin/sh\ngit=%s\ncase \"$GIT_DIR $*\" in *.changes/checkpoints*fast-import*) (cd \"$GIT_DIR/../../tree\"; unset GIT_DIR; %s);; esac\nexec \"$git\" \"$@\"\n",
+			// This git meddles with the copy as it lists the files for it.
+			wrapper := fmt.Sprintf("#!/bin/sh\ngit=%s\ncase \"$GIT_DIR $*\" in *.changes/git/0*ls-files*) (cd \"$GIT_DIR/../../../tree\"; unset GIT_DIR; %s);; esac\nexec \"$git\" \"$@\"\n",
 				f.sh("/", "command -v git"), meddling)
 			bin := t.TempDir()
 			if err := os.WriteFile(filepath.Join(bin, "git"), []byte(wrapper), 0o755); err != nil {
