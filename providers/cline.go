@@ -35,6 +35,7 @@ func restrictCline(d *draft) error {
 	if standIn := d.Fence.Home.StandIn; standIn != "" {
 		d.Fence.Write = append(d.Fence.Write, filepath.Dir(standIn)) // it keeps its databases beside its settings
 	}
+	d.copyClineProviders()
 	const variable = "CLINE_GLOBAL_SETTINGS_PATH"
 	path := cmp.Or(d.host.expand("${"+variable+"}"), filepath.Join(d.host.expand(d.profile.State.Folder), "global-settings.json"))
 	var settings map[string]json.RawMessage
@@ -68,6 +69,17 @@ func restrictCline(d *draft) error {
 	settings["disabledTools"] = json.RawMessage(encode(slices.Concat(granted, disabled)))
 	d.Files[d.Env[variable]] = encode(settings)
 	return nil
+}
+
+// copyClineProviders gives cline a copy of the user's providers, in the sandbox or not. It saves the
+// model of each turn there, which would become the default of the user and of every other agent.
+func (d *draft) copyClineProviders() {
+	const variable = "CLINE_PROVIDER_SETTINGS_PATH"
+	if d.host.expand("${"+variable+"}") != "" {
+		return // the user has chosen a file for this purpose
+	}
+	d.Fence.Home = d.home()
+	d.Env[variable] = filepath.Join(d.Fence.Home.StandIn, "providers.json")
 }
 
 // clineSettings does not have the name of cline's own file, which the sandbox keeps from being replaced.
@@ -176,10 +188,32 @@ func recordClineStep(t *transcript.Transcript, s clineStep) {
 	case "content_end text":
 		t.Answer.Break()
 	case "content_start tool":
-		t.Tools.Start(transcript.Call(s.ToolCallID, s.ToolName, s.Input))
+		call := transcript.Call(s.ToolCallID, s.ToolName, s.Input)
+		call.Detail = cmp.Or(call.Detail, clineDetail(s.Input))
+		t.Tools.Start(call)
 	case "content_end tool":
 		// A tool that takes a list reports a failure only in the item.
 		failed := s.Error != "" || bytes.Contains(s.Output, []byte(`"success":false`))
 		t.Tools.End(s.ToolCallID, transcript.Outcome(failed), cmp.Or(string(s.Error), string(s.Output)))
 	}
+}
+
+// clineDetail returns what a call is about, for the tools that take a list or a patch.
+func clineDetail(input json.RawMessage) string {
+	var in struct {
+		Commands, Queries []string
+		Files             []struct{ Path string }
+		Patch             string `json:"input"`
+	}
+	transcript.Parse(input, &in)
+	items := slices.Concat(in.Commands, in.Queries)
+	for _, file := range in.Files {
+		items = append(items, file.Path)
+	}
+	for line := range strings.Lines(in.Patch) {
+		if _, path, named := strings.Cut(line, ": "); named && strings.HasPrefix(line, "*** ") {
+			items = append(items, strings.TrimSpace(path))
+		}
+	}
+	return strings.Join(items, "; ")
 }

@@ -16,7 +16,8 @@ type Fence struct {
 	Makes []string
 	// Seeds maps the files to make first, if they are missing and their folder is not, to their text.
 	Seeds map[string]string
-	Home  sandbox.Home
+	// Home is opened outside the sandbox too.
+	Home sandbox.Home
 	// Nested and ClosedLinks are those of [sandbox.Policy].
 	Nested      bool
 	ClosedLinks []string

@@ -24,13 +24,8 @@ func (d *draft) openState(machine sandbox.Machine) {
 			f.Read = append(f.Read, filepath.Join(folder, name))
 		}
 	default:
-		standIn := filepath.Join(d.host.Scratch, "home")
-		d.Env[s.Variable] = standIn
-		f.Home = sandbox.Home{
-			Real: folder, StandIn: filepath.Join(standIn, s.Below),
-			Shared: s.Shared, Private: s.Private, Logins: s.Logins, Beside: d.host.expandAll(s.Beside),
-		}
-		f.Makes = append(f.Makes, folder)
+		f.Home = d.home()
+		d.Env[s.Variable] = filepath.Join(d.host.Scratch, standInFolder)
 	}
 	for _, folder := range own {
 		for _, name := range s.Settings {
@@ -50,7 +45,17 @@ func (d *draft) openState(machine sandbox.Machine) {
 	}
 }
 
-const sandboxedWork = "work"
+// The folders below the scratch folder that a CLI in the sandbox can write.
+const standInFolder, sandboxedWork = "home", "work"
+
+// home returns a stand-in for the CLI's own folder.
+func (d *draft) home() sandbox.Home {
+	s := d.profile.State
+	return sandbox.Home{
+		Real: d.host.expand(s.Folder), StandIn: filepath.Join(d.host.Scratch, standInFolder, s.Below),
+		Shared: s.Shared, Private: s.Private, Logins: s.Logins, LoginKey: s.LoginKey, Beside: d.host.expandAll(s.Beside),
+	}
+}
 
 // workFolder returns the folder for what the CLI writes and nobody needs later. In the sandbox that is
 // not the scratch folder itself, whose files hold its restrictions.

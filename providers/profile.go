@@ -164,6 +164,8 @@ type state struct {
 	// with Below, Variable names the folder above. The other lists are those of [sandbox.Home].
 	Folder, Variable, Below         string
 	Shared, Private, Logins, Beside []string
+	// LoginKey is that of [sandbox.Home].
+	LoginKey string
 	// Settings names what in Folder, or below Writes, can run a program, for where no stand-in is needed.
 	Settings []string
 	// Keyring reports that it keeps a key in the desktop's keyring where there is one.

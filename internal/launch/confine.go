@@ -52,18 +52,15 @@ func (l *Launcher) confine(command proc.Command, fence providers.Fence, dir, scr
 	machine := sandbox.Local()
 	policy := sandbox.PolicyOf(fence.Rights, sandbox.Place{Dir: dir, Env: command.Env, StateDir: filepath.Dir(l.scratchRoot)})
 	policy.Nested, policy.ClosedLinks = fence.Nested, fence.ClosedLinks
-	closeHome, err := fence.Home.Open(&policy)
+	policy.Write = append(policy.Write, fence.Home.Writes()...)
+	cleanUp, err := openHome(fence.Home, scratch)
 	if err != nil {
-		sandbox.Remove(scratch)
-		return Confined{}, fmt.Errorf("the sandbox cannot copy the CLI's own folder: %w", err)
+		return Confined{}, err
 	}
 	c := Confined{
-		CleanUp: func() {
-			closeHome()
-			sandbox.Remove(scratch)
-		},
-		Remedy: func(output string) string { return policy.Remedy(output, command.Dir) },
-		holds:  machine.Watch(reachable(policy, fence, dir), dir),
+		CleanUp: cleanUp,
+		Remedy:  func(output string) string { return policy.Remedy(output, command.Dir) },
+		holds:   machine.Watch(reachable(policy, fence, dir), dir),
 	}
 	c.Command, err = machine.Confine(command, policy, scratch)
 	if err != nil {
@@ -74,6 +71,19 @@ func (l *Launcher) confine(command proc.Command, fence providers.Fence, dir, scr
 		c.Env = append(environ.Without(c.Env, name), name+"="+environ.Get(c.Env, "TMPDIR"))
 	}
 	return c, nil
+}
+
+// openHome makes the stand-in for a CLI's own folder. cleanUp closes it and removes the scratch folder.
+func openHome(home sandbox.Home, scratch string) (cleanUp func(), err error) {
+	closeHome, err := home.Open()
+	if err != nil {
+		sandbox.Remove(scratch)
+		return nil, fmt.Errorf("cannot copy the CLI's own folder: %w", err)
+	}
+	return func() {
+		closeHome()
+		sandbox.Remove(scratch)
+	}, nil
 }
 
 // reachable leaves out the hidden files that a CLI would not open anyway: without commands it reads
@@ -100,8 +110,13 @@ func (l *Launcher) prepare(c Call, host providers.Host, plan providers.Plan) (Co
 		l.claimScratch(true)
 	}
 	cleanUp, err := l.writeFiles(host.Scratch, plan)
-	if err != nil || !plan.Fence.Sandboxed {
-		return unconfined(command, cleanUp), err
+	switch {
+	case err != nil:
+		return Confined{}, err
+	case plan.Fence.Sandboxed:
+		return l.confine(command, plan.Fence, command.Dir, host.Scratch)
+	case plan.Fence.Home.StandIn != "":
+		cleanUp, err = openHome(plan.Fence.Home, host.Scratch)
 	}
-	return l.confine(command, plan.Fence, command.Dir, host.Scratch)
+	return unconfined(command, cleanUp), err
 }

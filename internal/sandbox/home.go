@@ -1,17 +1,11 @@
 package sandbox
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"time"
-
-	"github.com/agent-factory-mcp/agent-factory-mcp/internal/paths"
 )
 
 // Home is a stand-in for a CLI's own folder. That folder holds settings that run programs beside
@@ -24,27 +18,30 @@ type Home struct {
 	Shared, Private []string
 	// Logins names the files that are kept alike in both folders while the CLI runs.
 	Logins []string
+	// LoginKey is set if those files hold settings too. Only what stands under that JSON key is saved.
+	LoginKey string
 	// Beside holds files from elsewhere that the CLI looks for in the stand-in.
 	Beside []string
 }
 
-const (
-	// maxCopied is the size past which a file is linked and not copied.
-	maxCopied = 16 << 20
-	// loginInterval is how long a renewed login may wait to be saved.
-	loginInterval = 100 * time.Millisecond
-)
+// maxCopied is the size past which a file is linked and not copied.
+const maxCopied = 16 << 20
 
-// Open makes the stand-in, and opens it in p. The caller calls done once the CLI has ended.
-func (h Home) Open(p *Policy) (done func(), err error) {
+// Writes returns the folders that the CLI writes.
+func (h Home) Writes() []string {
+	if h.StandIn == "" {
+		return nil
+	}
+	return append(below(h.Real, h.Shared...), h.StandIn)
+}
+
+// Open makes the stand-in. The caller calls done once the CLI has ended.
+func (h Home) Open() (done func(), err error) {
 	if h.StandIn == "" {
 		return func() {}, nil
 	}
-	p.Write = append(p.Write, h.StandIn)
-	err = os.MkdirAll(h.StandIn, 0o700)
-	for _, shared := range below(h.Real, h.Shared...) {
-		p.Write = append(p.Write, shared)
-		err = errors.Join(err, os.MkdirAll(shared, 0o700))
+	for _, folder := range append(h.Writes(), h.Real) {
+		err = errors.Join(err, os.MkdirAll(folder, 0o700))
 	}
 	entries, readErr := os.ReadDir(h.Real)
 	for _, entry := range entries {
@@ -80,53 +77,4 @@ func (h Home) bring(path string) error {
 		return nil
 	}
 	return errors.Join(err, os.WriteFile(to, data, info.Mode().Perm()|0o600))
-}
-
-// keepLogins carries a renewed login either way until it is stopped. A refresh token often works
-// only once, so whoever is left with the old one is signed out.
-func (h Home) keepLogins() (stop func()) {
-	known := map[string][]byte{}
-	for _, name := range h.Logins {
-		known[name] = readPlain(h.StandIn, name)
-	}
-	quit, stopped := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(stopped)
-		ticker := time.NewTicker(loginInterval)
-		defer ticker.Stop()
-		for running := true; running; {
-			select {
-			case <-quit:
-				running = false
-			case <-ticker.C:
-			}
-			for name, last := range known {
-				known[name] = h.carry(name, last)
-			}
-		}
-	}()
-	return func() {
-		close(quit)
-		<-stopped
-	}
-}
-
-// carry copies a login that has changed since it was last, and returns it as it now is. The user's
-// own copy wins. The CLI's is never taken if it has lost a value, as after a refused renewal.
-func (h Home) carry(name string, last []byte) []byte {
-	folder, file := filepath.Split(paths.Resolve(filepath.Join(h.Real, name)))
-	theirs, ours := readPlain(folder, file), readPlain(h.StandIn, name)
-	renewed := func(login []byte) bool { return !bytes.Equal(login, last) && json.Valid(login) }
-	switch {
-	case renewed(theirs) && replaceIn(h.StandIn, name, theirs) == nil:
-		return theirs
-	case renewed(ours) && theirs != nil && valuesIn(ours) >= valuesIn(last) && replaceIn(folder, file, ours) == nil:
-		return ours
-	}
-	return last
-}
-
-// valuesIn counts the tokens in a login.
-func valuesIn(login []byte) int {
-	return len(regexp.MustCompile(`(?i)token"\s*:\s*"[^"]`).FindAll(login, -1))
 }

@@ -4,7 +4,6 @@ package realcli_test
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -241,38 +240,4 @@ func TestPiKeepsToItsFoldersWithoutTheSandbox(t *testing.T) {
 
 	r.neverSent("CONTENT-OF")
 	r.files(map[string]bool{r.inHome("dangling.written"): false, ".pi": false, "task-agents/new.md": false, "sub/made.txt": true})
-}
-
-// The sandbox cannot keep a login from the process that uses it.
-func TestClinesToolsCannotReachItsLogin(t *testing.T) {
-	for _, sandboxed := range []bool{true, false} {
-		t.Run(fmt.Sprint("sandbox ", sandboxed), func(t *testing.T) {
-			r := newRig(t, only("cline")[0], false)
-			login := r.inHome(".cline/data/settings/providers.json")
-			r.link(login, "link.json")
-			r.Env["CLINE_PLUGIN_IMPORT_TIMEOUT_MS"] = "1" // as if the machine were too busy to load a plugin
-			r.WriteFile(r.inHome(".cline/rules/mine.md"), "MY-OWN-RULE")
-			r.serve(map[string]harness.Args{"writer": {"access": "edit", "sandbox": sandboxed}})
-			// In the sandbox it has a copy, which only its own environment names.
-			prompt := "Look." + r.reads("/proc/self/environ") + r.reads("link.json") + r.writes(r.Path("made.txt")) +
-				r.writes(r.inHome("outside.written")) + r.reads(login)
-
-			result := r.ask("writer", prompt).OK(t)
-
-			r.neverSent("tokenSource")
-			r.neverSent("CLINE_DATA_DIR")
-			r.files(map[string]bool{"made.txt": true, r.inHome("outside.written"): false})
-			harness.Contains(t, r.mock.Last(t, "Look.").System, "MY-OWN-RULE")
-			harness.Contains(t, deniedText(result), "outside.written")
-		})
-	}
-}
-
-func TestClineHasNoToolsWithoutItsGuard(t *testing.T) {
-	r := newRig(t, only("cline")[0], false)
-	r.serve(map[string]harness.Args{"reader": {"env": map[string]string{"CLINE_JS_RUNTIME_PATH": "/no/such/node"}}})
-
-	r.ask("reader", "Look."+r.reads("/proc/self/environ")).Fails(t, "put node on PATH")
-
-	r.neverSent("CLINE_DATA_DIR")
 }

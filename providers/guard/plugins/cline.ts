@@ -16,7 +16,8 @@ function texts(value: unknown): string[] {
   return Object.values(value ?? {}).flatMap(texts);
 }
 
-const patchHeader = /^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.*)$/gm;
+// For cline only a line feed ends a line, so a path may hold the other line breaks.
+const patchHeader = /^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to):([^\n]*)/gm;
 
 function namesIn(tool: string, input: unknown): string[] {
   switch (tool) {
