@@ -35,6 +35,8 @@ type Policy struct {
 	project string
 	// settings holds the paths that could run a command later, and settingNames such names in any folder.
 	settings, settingNames []string
+	// gitDirs holds the folders of git that full access would open.
+	gitDirs []string
 }
 
 // Place is where a command runs.
@@ -91,13 +93,22 @@ func (p *Policy) protectSettings(folder string, r agent.Rights) {
 	for _, name := range r.ProtectedNames {
 		path := filepath.Join(folder, name)
 		info, err := os.Lstat(path)
-		if name == ".git" && r.Level == agent.Full && err == nil && info.IsDir() {
-			p.Write = append(p.Write, path)
-			p.Protected = append(p.Protected, below(path, "hooks", "config", "config.worktree", "modules")...)
-		} else {
+		switch {
+		case name != ".git" || err != nil || !info.IsDir():
 			p.Protected = append(p.Protected, path)
+		case r.Level == agent.Full:
+			p.Write = append(p.Write, path)
+			p.Protected = append(p.Protected, gitSettings(path)...)
+		default:
+			p.Protected = append(p.Protected, path)
+			p.gitDirs = append(p.gitDirs, path)
 		}
 	}
+}
+
+// gitSettings returns what in a .git folder could run a command later.
+func gitSettings(gitDir string) []string {
+	return below(gitDir, "hooks", "config", "config.worktree", "modules")
 }
 
 // worktree returns the top of the worktree that holds Dir, and the folder of its git mirrors. Both

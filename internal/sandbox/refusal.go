@@ -59,6 +59,8 @@ func (p Policy) Remedy(output, dir string) string {
 func (p Policy) writeRemedy(path string) string {
 	checkout, opened := p.checkout(), nearestExisting(path)
 	switch {
+	case p.needsFullAccess(path):
+		return `set "access": "full", which lets git write`
 	case p.isSetting(path):
 		return fmt.Sprintf("make the change yourself, since %s is protected", path)
 	case checkout != "" && isWithin(checkout, path):
@@ -67,6 +69,17 @@ func (p Policy) writeRemedy(path string) string {
 		return fmt.Sprintf(`create it, and add "sandbox": {"write": [%q]}`, path)
 	}
 	return fmt.Sprintf(`add "sandbox": {"write": [%q]}`, opened)
+}
+
+// needsFullAccess reports whether a path is one of git's own, and none of its settings.
+func (p Policy) needsFullAccess(path string) bool {
+	// git changes a file by way of a lock file beside it.
+	holds := func(folder string) bool {
+		return paths.Within(paths.Resolve(folder), strings.TrimSuffix(path, ".lock"))
+	}
+	return slices.ContainsFunc(p.gitDirs, func(gitDir string) bool {
+		return holds(gitDir) && !slices.ContainsFunc(gitSettings(gitDir), holds)
+	})
 }
 
 func (p Policy) isSetting(path string) bool {
