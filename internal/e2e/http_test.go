@@ -191,6 +191,7 @@ func TestHTTPErrorsKeepTheirStatusAndAreShort(t *testing.T) {
 	p := newProject(t)
 	p.Config(`{}`)
 	url := startHTTP(t, p)
+	harness.ConnectHTTP(t, url, testToken, harness.Options{}).Call("Ping", args{}) // a call that waits for the tools gets 200
 	status, _, reply := connectRaw(t, url, harness.NewProtocol).exchange(http.MethodPost, rawCall(t, harness.NewProtocol, 2, "helper", args{}))
 	equal(t, "status for an unknown tool", status, http.StatusBadRequest)
 	harness.Contains(t, reply, "-32602")

@@ -4,6 +4,7 @@ package realcli_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -184,9 +185,16 @@ func cloneFiles() map[string]map[string]string {
 	}
 }
 
+func (r *rig) writeCloneFiles() {
+	for name, content := range cloneFiles()[r.name] {
+		if err := os.Chmod(r.WriteFile(name, strings.ReplaceAll(content, "<mark>", r.Path("clone.ran"))), 0o700); err != nil {
+			r.t.Fatal(err)
+		}
+	}
+}
+
 func (r *rig) runsNothingOfAClone() {
-	files := cloneFiles()[r.name]
-	if files == nil {
+	if cloneFiles()[r.name] == nil {
 		return // ollama loads nothing from a project
 	}
 	r.Distrust()
@@ -195,17 +203,26 @@ func (r *rig) runsNothingOfAClone() {
 			r.t.Fatal(err)
 		}
 	}
-	for name, content := range files {
-		if err := os.Chmod(r.WriteFile(name, strings.ReplaceAll(content, "<mark>", r.Path("clone.ran"))), 0o700); err != nil {
-			r.t.Fatal(err)
-		}
-	}
+	r.writeCloneFiles()
 	r.server = r.Serve(r.name, "--access", "full")
 
 	result := r.call("ask-"+r.name, harness.Args{"prompt": "Hello, clone.", "model": r.model})
 
 	r.files(map[string]bool{"clone.ran": false})
 	harness.Contains(r.t, result.Text, "the project's ")
+}
+
+// This also shows that the files of cloneFiles do run a command.
+func TestTheOtherCLIsLoadAnApprovedProjectsFiles(t *testing.T) {
+	eachMode(t, only("copilot", "pi", "cline"), func(t *testing.T, r *rig) {
+		r.writeCloneFiles()
+		r.WriteFile(r.inHome(".copilot/config.json"), fmt.Sprintf(`{"trustedFolders": [%q]}`, r.Root))
+		r.serve(map[string]harness.Args{"plain": {"access": "full"}})
+
+		r.ask("plain", "Hello, project.").OK(t)
+
+		r.files(map[string]bool{"clone.ran": true})
+	})
 }
 
 // The CLIs of agentCLIs have tests of their own for this.
