@@ -71,12 +71,14 @@ func restrictCline(d *draft) error {
 	return nil
 }
 
-// copyClineProviders gives cline a copy of the user's providers, in the sandbox or not. It saves the
-// model of each turn there, which would become the default of the user and of every other agent.
+// copyClineProviders gives cline a copy of the user's providers where the sandbox has not. It saves a
+// model or provider that it is given there, which would become the default of the user and of every
+// other agent. A turn that names neither keeps the real file, and with it cline's lock on renewals.
 func (d *draft) copyClineProviders() {
 	const variable = "CLINE_PROVIDER_SETTINGS_PATH"
-	if d.host.expand("${"+variable+"}") != "" {
-		return // the user has chosen a file for this purpose
+	mayChoose := d.turn.model != "" || len(d.turn.grant.options) > 0
+	if !mayChoose || d.host.expand("${"+variable+"}") != "" {
+		return
 	}
 	d.Fence.Home = d.home()
 	d.Env[variable] = filepath.Join(d.Fence.Home.StandIn, "providers.json")

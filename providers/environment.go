@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -116,7 +117,11 @@ func (p *Provider) cloudsInUse(setup string, host Host) []cloud {
 }
 
 // expand returns the path that a template with ${VAR} and ~ stands for, or "" if a variable is not set.
+// Of the templates in "${A}/x or ${B}/y", the first that stands for a path counts.
 func (h Host) expand(template string) string {
+	if first, rest, hasMore := strings.Cut(template, " or ${"); hasMore {
+		return cmp.Or(h.expand(first), h.expand("${"+rest))
+	}
 	path, err := config.Expand(template, h.lookupEnv)
 	if err != nil || path == "" {
 		return ""

@@ -45,7 +45,7 @@ func (d *draft) openState(machine sandbox.Machine) {
 	}
 }
 
-// The folders below the scratch folder that a CLI in the sandbox can write.
+// The folders below the scratch folder that a CLI writes.
 const standInFolder, sandboxedWork = "home", "work"
 
 // home returns a stand-in for the CLI's own folder.

@@ -34,7 +34,7 @@ func (d *draft) guard(part string) string {
 	d.file(filepath.Join("guard", "limits.json"), encode(guardLimits{
 		Folder:         d.req.Dir,
 		Folders:        resolved(d.turn.folders(), d.rights.NamedPaths()),
-		Closed:         resolved(d.closedPaths()),
+		Closed:         resolved(d.closedPaths(), d.Fence.Home.Writes()),
 		Protected:      resolved(d.setting.Protected),
 		ProtectedNames: d.protectedNames,
 	}))

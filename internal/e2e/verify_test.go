@@ -250,7 +250,7 @@ func TestTheSandboxNeverAdvisesOpeningTheCheckoutOrASetting(t *testing.T) {
 		"a tracked file":  {c.Path("a.txt"), inWorktree, "have it write in its own worktree"},
 		"the local file":  {c.Path(localFile), inPlace, "make the change yourself"},
 		"a git setting":   {c.Path(".git/config"), inPlace, "make the change yourself"},
-		"git's index":     {c.Path(".git/index.lock"), inPlace, `set "access": "full"`},
+		"git's index":     {c.Path(".git/index.lock"), inPlace, `set "access": "full" and "sandbox": true`},
 		"a start-up file": {filepath.Join(c.Home, ".bashrc"), inPlace, "make the change yourself"},
 		"a neighbour":     {beside, inWorktree, fmt.Sprintf(`create it, and add "sandbox": {"write": [%q]}`, beside)},
 		"another file":    {notes, inWorktree, fmt.Sprintf(`add "sandbox": {"write": [%q]}`, notes)},

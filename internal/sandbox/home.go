@@ -11,12 +11,13 @@ import (
 // Home is a stand-in for a CLI's own folder. That folder holds settings that run programs beside
 // files that the CLI must replace, and Landlock cannot open the one and not the other. So the CLI
 // gets a folder that it can write freely, and of which only the conversations and a renewed login last.
+// It also serves a CLI that would save a turn's choices as the user's settings.
 type Home struct {
 	// Real is the CLI's folder, and StandIn the one that it is given. Both are empty if it needs none.
 	Real, StandIn string
 	// Shared names the folders in it that the CLI goes on writing, and Private matches what it makes anew.
 	Shared, Private []string
-	// Logins names the files that are kept alike in both folders while the CLI runs.
+	// Logins names the files whose renewal reaches both folders while the CLI runs.
 	Logins []string
 	// LoginKey is set if those files hold settings too. Only what stands under that JSON key is saved.
 	LoginKey string

@@ -14,16 +14,12 @@ import (
 // loginInterval is how long a renewed login may wait to be saved.
 const loginInterval = 100 * time.Millisecond
 
-// copies holds one login as it is in the user's folder and in the stand-in.
-type copies struct{ theirs, ours []byte }
-
 // keepLogins carries a renewed login either way until it is stopped. A refresh token often works
 // only once, so whoever is left with the old one is signed out.
 func (h Home) keepLogins() (stop func()) {
-	known := map[string]copies{}
+	known := map[string][]byte{}
 	for _, name := range h.Logins {
-		login := readPlain(h.StandIn, name)
-		known[name] = copies{login, login}
+		known[name] = readPlain(h.StandIn, name)
 	}
 	quit, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
@@ -49,28 +45,33 @@ func (h Home) keepLogins() (stop func()) {
 
 // carry copies a login that has changed since it was last, and returns it as it now is. The user's
 // own copy wins. The CLI's is never taken if it has lost a value, as after a refused renewal.
-func (h Home) carry(name string, last copies) copies {
+func (h Home) carry(name string, last []byte) []byte {
 	folder, file := filepath.Split(paths.Resolve(filepath.Join(h.Real, name)))
 	theirs, ours := readPlain(folder, file), readPlain(h.StandIn, name)
-	changed := func(login, before []byte) bool { return !bytes.Equal(login, before) && json.Valid(login) }
-	if changed(theirs, last.theirs) && replaceIn(h.StandIn, name, theirs) == nil {
-		return copies{theirs, theirs}
+	renewed := func(login []byte) bool { return json.Valid(login) && !bytes.Equal(h.renew(last, login), last) }
+	if renewed(theirs) && replaceIn(h.StandIn, name, theirs) == nil {
+		return theirs
 	}
-	if !changed(ours, last.ours) || theirs == nil || valuesIn(ours) < valuesIn(last.ours) {
+	if !renewed(ours) || theirs == nil || valuesIn(h.renew(last, ours)) < valuesIn(last) {
 		return last
 	}
-	renewed := ours
-	if h.LoginKey != "" {
-		renewed = takeKey(h.LoginKey, ours, theirs)
-	}
-	if !bytes.Equal(renewed, theirs) && replaceIn(folder, file, renewed) != nil {
+	saved := h.renew(theirs, ours)
+	if replaceIn(folder, file, saved) != nil {
 		return last
 	}
-	return copies{renewed, ours}
+	return saved
+}
+
+// renew returns the file old with the login of the file next.
+func (h Home) renew(old, next []byte) []byte {
+	if h.LoginKey == "" || old == nil {
+		return next
+	}
+	return takeKey(h.LoginKey, next, old)
 }
 
 // takeKey returns the JSON of to, in which each value of key, at any depth, is the one that from has
-// in that place. It returns to itself if no value differs.
+// in that place. It adds no key, so whoever has signed out stays so. It returns to itself if no value differs.
 func takeKey(key string, from, to json.RawMessage) json.RawMessage {
 	var source, target map[string]json.RawMessage
 	if json.Unmarshal(from, &source) != nil || json.Unmarshal(to, &target) != nil {

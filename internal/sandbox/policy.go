@@ -35,7 +35,7 @@ type Policy struct {
 	project string
 	// settings holds the paths that could run a command later, and settingNames such names in any folder.
 	settings, settingNames []string
-	// gitDirs holds the folders of git that full access would open.
+	// gitDirs holds the folders of git that are closed to edit access, and open to full.
 	gitDirs []string
 }
 

@@ -60,7 +60,7 @@ func (p Policy) writeRemedy(path string) string {
 	checkout, opened := p.checkout(), nearestExisting(path)
 	switch {
 	case p.needsFullAccess(path):
-		return `set "access": "full", which lets git write`
+		return `set "access": "full" and "sandbox": true, which lets git write`
 	case p.isSetting(path):
 		return fmt.Sprintf("make the change yourself, since %s is protected", path)
 	case checkout != "" && isWithin(checkout, path):

@@ -33,7 +33,7 @@ var inHome = []string{
 var movedBy = map[string]string{
 	".config": "XDG_CONFIG_HOME", ".local/share": "XDG_DATA_HOME", ".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME",
 	".qwen": "QWEN_HOME", ".gnupg": "GNUPGHOME", ".cargo": "CARGO_HOME", ".docker": "DOCKER_CONFIG", ".config/gcloud": "CLOUDSDK_CONFIG",
-	".copilot": "COPILOT_HOME", ".pi/agent": "PI_CODING_AGENT_DIR", ".cline/data": "CLINE_DATA_DIR",
+	".copilot": "COPILOT_HOME", ".pi/agent": "PI_CODING_AGENT_DIR", ".cline": "CLINE_DIR", ".cline/data": "CLINE_DATA_DIR",
 }
 
 // Files is the list of secret files, as it applies to one agent or program.

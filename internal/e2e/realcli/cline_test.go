@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -15,14 +16,12 @@ import (
 	"github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/mockmodel"
 )
 
-const clineLogin = ".cline/data/settings/providers.json"
-
 // The sandbox cannot keep a login from the process that uses it.
 func TestClinesToolsCannotReachItsLogin(t *testing.T) {
 	for _, sandboxed := range []bool{true, false} {
 		t.Run(fmt.Sprint("sandbox ", sandboxed), func(t *testing.T) {
 			r := newRig(t, only("cline")[0], false)
-			login := r.inHome(clineLogin)
+			login := r.inHome(".cline/data/settings/providers.json")
 			r.link(login, "link.json")
 			r.Env["CLINE_PLUGIN_IMPORT_TIMEOUT_MS"] = "1" // as if the machine were too busy to load a plugin
 			r.WriteFile(r.inHome(".cline/rules/mine.md"), "MY-OWN-RULE")
@@ -40,6 +39,21 @@ func TestClinesToolsCannotReachItsLogin(t *testing.T) {
 			harness.Contains(t, deniedText(result), "outside.written")
 		})
 	}
+}
+
+func TestClinesToolsCannotReachACopiedOrMovedLogin(t *testing.T) {
+	r := newRig(t, only("cline")[0], false)
+	r.Env["CLINE_DIR"] = r.Path("moved")
+	login := r.WriteFile("moved/data/settings/providers.json", r.ReadFile(r.inHome(".cline/data/settings/providers.json")))
+	// The link leads to the copy, whose folder is named anew for each turn.
+	script := strings.Replace(r.ReadFile(filepath.Join(r.Bin, "cline")), "exec ", `/bin/ln -sf "$CLINE_PROVIDER_SETTINGS_PATH" copy.json; exec `, 1)
+	r.WriteFile(filepath.Join(r.Bin, "cline"), script)
+	r.serve(map[string]harness.Args{"reader": {"sandbox": false, "model": "other", "resourceDirs": []string{filepath.Dir(r.Home)}}})
+
+	r.ask("reader", "Look."+r.reads(login)+r.reads(r.Path("copy.json"))).OK(t)
+
+	r.neverSent("tokenSource")
+	harness.Contains(t, strings.Join(r.mock.Last(t, "Look.").ToolResults, "\n"), "providers.json is closed", "copy.json is closed")
 }
 
 func TestClineHasNoToolsWithoutItsGuard(t *testing.T) {
@@ -80,22 +94,20 @@ func TestClineSavesARenewedLoginButNotAnAgentsModel(t *testing.T) {
 	for _, access := range []string{"read-only", "full"} {
 		t.Run(access, func(t *testing.T) {
 			r := newRig(t, only("cline")[0], false)
-			r.WriteFile(r.inHome(clineLogin), fmt.Sprintf(`{"version": 1, "lastUsedProvider": "cline", "providers": {"cline": {
+			r.Env["CLINE_DIR"] = r.inHome("moved")
+			login := r.WriteFile(r.inHome("moved/data/settings/providers.json"), fmt.Sprintf(`{"version": 1, "lastUsedProvider": "cline", "providers": {"cline": {
 				"settings": {"provider": "cline", "baseUrl": %q, "model": "my/default",
 					"auth": {"accessToken": "workos:old", "refreshToken": "first", "expiresAt": 1000, "accountId": "me"}},
 				"updatedAt": "2026-01-01T00:00:00.000Z", "tokenSource": "oauth"}}}`, r.mockClineService()))
 			r.serve(map[string]harness.Args{"costly": {"access": access, "model": "my/costly"}, "plain": {"access": access}})
 
 			r.ask("costly", "Think hard.").OK(t)
-			saved := r.ReadFile(r.inHome(clineLogin))
+			saved := r.ReadFile(login)
 			r.ask("plain", "Be quick.").OK(t)
 
 			harness.Contains(t, saved, "RENEWED", "my/default")
 			if first, second := r.mock.Last(t, "Think hard.").Model, r.mock.Last(t, "Be quick.").Model; first != "my/costly" || second != "my/default" {
 				t.Errorf("the models were %s and then %s", first, second)
-			}
-			if now := r.ReadFile(r.inHome(clineLogin)); now != saved {
-				t.Errorf("a turn that renewed nothing changed the login to %s", now)
 			}
 		})
 	}
