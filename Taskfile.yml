@@ -70,6 +70,9 @@ tasks:
       - go build ./...
       - task: lint
       - task: dist
+      # The tests must compile where they cannot run here. These flags reuse what dist has built.
+      - for: [darwin, windows]
+        cmd: CGO_ENABLED=0 GOOS={{.ITEM}} GOARCH=arm64 go vet -trimpath ./...
 
   ci:
     desc: Run every check

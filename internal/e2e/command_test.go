@@ -12,7 +12,7 @@ import (
 )
 
 func TestHelpSnapshot(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	var pages strings.Builder
 	var walk func(command ...string)
 	walk = func(command ...string) {
@@ -36,8 +36,8 @@ func TestHelpSnapshot(t *testing.T) {
 }
 
 func TestExitCodes(t *testing.T) {
-	p := newProject(t)
-	fake := customAgent(p, fakecli.Behaviour{Stderr: "out of ink", Exit: 7, Rules: []fakecli.Rule{{If: "Hang", Then: fakecli.Behaviour{Hang: true}}}}, "")
+	p := harness.Parallel(t)
+	fake := p.CustomAgent(fakecli.Behaviour{Stderr: "out of ink", Exit: 7, Rules: []fakecli.Rule{{If: "Hang", Then: fakecli.Behaviour{Hang: true}}}}, "")
 	harness.Contains(t, p.Run("--version").OK(t).Stdout, "agent-factory-mcp ")
 	for _, c := range []struct {
 		line string
@@ -49,7 +49,7 @@ func TestExitCodes(t *testing.T) {
 		{"inspect absent", 1, "absent"}, {"runs run-unknown", 1, "no run"}, {"--http nowhere", 1, "HOST:PORT"},
 	} {
 		out := p.Run(strings.Fields(c.line)...)
-		equal(t, c.line, out.Code, c.code)
+		harness.Equal(t, c.line, out.Code, c.code)
 		harness.Contains(t, out.Stderr, c.want)
 	}
 
@@ -57,47 +57,47 @@ func TestExitCodes(t *testing.T) {
 	asking.CloseStdin()
 	call := fake.Await(2)
 	asking.Signal(os.Interrupt)
-	equal(t, "exit code on Ctrl-C", asking.Wait(), 130)
-	equal(t, "the CLI runs", harness.Alive(call.PID), false)
+	harness.Equal(t, "exit code on Ctrl-C", asking.Wait(), 130)
+	harness.Equal(t, "the CLI runs", harness.Alive(call.PID), false)
 }
 
 func TestAsk(t *testing.T) {
-	p := newProject(t)
-	qwen := p.Fake("qwen", streaming("Fine."))
+	p := harness.Parallel(t)
+	qwen := p.Fake("qwen", fakecli.Streaming("Fine."))
 	p.WriteFile("notes.txt", "attached text")
 	p.Config(`{}`)
 	out := p.RunInput("the diff", "ask", "qwen", "Review", "this", "--model", "big", "--file", "notes.txt").OK(t)
-	equal(t, "stdout", out.Stdout, "Fine.\n")
+	harness.Equal(t, "stdout", out.Stdout, "Fine.\n")
 	harness.Contains(t, out.Stderr, "sessionId")
 	harness.Contains(t, qwen.Last().Stdin, "Review this\n\nthe diff", "attached text")
-	equal(t, "model", qwen.Last().Contains("big"), true)
+	harness.Equal(t, "model", qwen.Last().Contains("big"), true)
 
 	var result struct{ Status, Answer string }
 	p.RunInput("Piped", "ask", "qwen", "--json", "--session", "latest").OK(t).Decode(t, &result)
-	equal(t, "result", result.Status+" "+result.Answer, "done Fine.")
-	equal(t, "warm starts", len(qwen.Log(fakecli.Warm)), 0)
+	harness.Equal(t, "result", result.Status+" "+result.Answer, "done Fine.")
+	harness.Equal(t, "warm starts", len(qwen.Log(fakecli.Warm)), 0)
 }
 
 func TestDryRunShowsThePlanWithoutSecrets(t *testing.T) {
-	p := newProject(t)
-	qwen := p.Fake("qwen", streaming("ok"))
+	p := harness.Parallel(t)
+	qwen := p.Fake("qwen", fakecli.Streaming("ok"))
 	p.Env["FROM_SHELL"] = "shell-value-1"
-	tools(p, `{"alias": "helper", "command": "qwen", "systemPrompt": "Be brief.", "env": {"A": "${FROM_SHELL}", "B": "written-value-2"},
+	p.Entries(`{"alias": "helper", "command": "qwen", "systemPrompt": "Be brief.", "env": {"A": "${FROM_SHELL}", "B": "written-value-2"},
 		"defaultArgs": {"openai-api-key": "flag-value-3"}, "mcpConfig": {"db": {"command": "db", "env": {"DSN": "server\"value-4"}}}}`)
 	for _, format := range []string{"--json=false", "--json"} {
 		out := p.Run("ask", "helper", "--dry-run", format, "--", "--version").OK(t).Stdout
 		harness.Contains(t, out, qwen.Path, "Be brief.", "--version", "--openai-api-key", "***")
-		lacks(t, out, "value-1", "value-2", "value-3", "value-4")
+		harness.Lacks(t, out, "value-1", "value-2", "value-3", "value-4")
 	}
-	equal(t, "runs", len(qwen.Calls()), 0)
+	harness.Equal(t, "runs", len(qwen.Calls()), 0)
 }
 
 func TestRunsShowsThisProjectsHistory(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	const key = "sk-0123456789"
-	p.Fake("claude", streaming("The key is "+key))
+	p.Fake("claude", fakecli.Streaming("The key is "+key))
 	p.Fake("fake", fakecli.Behaviour{Stderr: "bad key " + key, Exit: 1})
-	tools(p, `{"alias": "good", "command": "claude", "env": {"API_KEY": "`+key+`"}}`,
+	p.Entries(`{"alias": "good", "command": "claude", "env": {"API_KEY": "`+key+`"}}`,
 		`{"alias": "bad", "command": "fake", "providerType": "custom", "env": {"API_KEY": "`+key+`"}}`)
 	harness.Contains(t, p.Run("runs").OK(t).Stdout, "No runs")
 	s := p.Serve()
@@ -113,36 +113,36 @@ func TestRunsShowsThisProjectsHistory(t *testing.T) {
 		Usage        struct{ InputTokens int }
 	}
 	p.Run("runs", "--totals", "--json").OK(t).Decode(t, &totals)
-	equal(t, "totals", string(toJSON(t, totals)),
+	harness.Equal(t, "totals", string(harness.JSON(t, totals)),
 		`[{"Agent":"bad","Runs":1,"Failed":1,"Usage":{"InputTokens":0}},{"Agent":"good","Runs":2,"Failed":0,"Usage":{"InputTokens":40}}]`)
 	harness.Contains(t, p.Run("runs", "--totals").OK(t).Stdout, "40 in, 20 out")
-	lacks(t, p.ReadFile(filepath.Join(p.State, "state.db")), key)
+	harness.Lacks(t, p.ReadFile(filepath.Join(p.State, "state.db")), key)
 
 	p.WriteFile("other/x", "")
-	equal(t, "another project's runs", p.Run("runs", "--json", "--dir", "other").OK(t).Stdout, "[]\n")
+	harness.Equal(t, "another project's runs", p.Run("runs", "--json", "--dir", "other").OK(t).Stdout, "[]\n")
 	p.Run("runs", "--clear").OK(t)
-	lacks(t, p.ReadFile(filepath.Join(p.State, "state.db")), "First question")
+	harness.Lacks(t, p.ReadFile(filepath.Join(p.State, "state.db")), "First question")
 }
 
 func TestInspect(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	var page struct {
 		Description string
 		Flags       []json.RawMessage
 		Subcommands []struct{ Name, Description string }
 	}
-	p.RunInput(shipHelp, "inspect", "anything", "--stdin", "--json").OK(t).Decode(t, &page)
-	equal(t, "page", []any{page.Description, len(page.Flags), page.Subcommands[0].Name}, []any{"Ships files.", 8, "quote"})
+	p.RunInput(fakecli.ShipHelp, "inspect", "anything", "--stdin", "--json").OK(t).Decode(t, &page)
+	harness.Equal(t, "page", []any{page.Description, len(page.Flags), page.Subcommands[0].Name}, []any{"Ships files.", 8, "quote"})
 	harness.Contains(t, string(page.Flags[1]), `"names"`, `"takesValue": true`, `"air"`, `"default"`, `"repeatable"`)
 	harness.Contains(t, p.Run("inspect", "git", "commit").OK(t).Stdout, "-m, --message", "ordinary program")
 	harness.Contains(t, p.RunInput(strings.Repeat("x", 1<<20+1), "inspect", "big", "--stdin").Stderr, "big", "1 MiB")
 }
 
 func TestInitWithNoCLIInstalled(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	said := p.Run("init").OK(t).Stdout
 	harness.Contains(t, said, "Found no agent CLI")
-	lacks(t, said, "ask implement")
+	harness.Lacks(t, said, "ask implement")
 	harness.Contains(t, p.ReadFile("task-agents/reviewer.md"), "command: claude")
 }
 
@@ -154,23 +154,23 @@ func TestInitGuessesTheCheck(t *testing.T) {
 		`"retries": 2`:    {},
 	} {
 		t.Run(want, func(t *testing.T) {
-			p := newProject(t)
+			p := harness.Parallel(t)
 			p.Distrust()
-			p.Fake("claude", streaming("Hello."))
+			p.Fake("claude", fakecli.Streaming("Hello."))
 			for name, content := range files {
 				p.WriteFile(name, content)
 			}
 			p.Run("init").OK(t)
 			harness.Contains(t, p.ReadFile("ai-tools.json"), want, `"reviewer": "reviewer"`)
-			equal(t, "the problems of implement", named(t, list(t, p), "implement").Problems, []string{})
+			harness.Equal(t, "the problems of implement", harness.Named(t, p.List(), "implement").Problems, []string{})
 		})
 	}
 }
 
 func TestInitWritesAWorkingProjectAndNeverOverwrites(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	p.Fake("aider", fakecli.Behaviour{})
-	qwen := p.Fake("qwen", streaming("Looks fine."))
+	qwen := p.Fake("qwen", fakecli.Streaming("Looks fine."))
 	p.Run("init").OK(t)
 	var config struct {
 		Schema string `json:"$schema"`
@@ -179,21 +179,21 @@ func TestInitWritesAWorkingProjectAndNeverOverwrites(t *testing.T) {
 		t.Fatal(err)
 	}
 	harness.Contains(t, p.ReadFile(config.Schema), `"systemPrompt"`)
-	equal(t, "agents", len(list(t, p)), 4)
+	harness.Equal(t, "agents", len(p.List()), 4)
 	p.Run("ask", "reviewer", "Hi").OK(t)
-	equal(t, "the starter persona arrives", qwen.Last().Contains("code reviewer"), true)
+	harness.Equal(t, "the starter persona arrives", qwen.Last().Contains("code reviewer"), true)
 
 	p.Config(`{}`)
 	p.WriteFile("task-agents/reviewer.md", "mine")
 	harness.Contains(t, p.Run("init").OK(t).Stdout, "Kept")
-	equal(t, "files", []string{p.ReadFile("ai-tools.json"), p.ReadFile("task-agents/reviewer.md")}, []string{"{}", "mine"})
+	harness.Equal(t, "files", []string{p.ReadFile("ai-tools.json"), p.ReadFile("task-agents/reviewer.md")}, []string{"{}", "mine"})
 }
 
 func TestInstallWritesAnEntryThatStartsTheServer(t *testing.T) {
-	p := newProject(t)
-	p.Fake("qwen", streaming("ok"))
+	p := harness.Parallel(t)
+	p.Fake("qwen", fakecli.Streaming("ok"))
 	harness.Contains(t, p.Run("install", "cursor", "--print").OK(t).Stdout, "agent-factory")
-	equal(t, "--print wrote", p.Exists(".cursor"), false)
+	harness.Equal(t, "--print wrote", p.Exists(".cursor"), false)
 	p.Run("install", "cursor", "qwen", "--user", "--access", "edit").OK(t)
 	harness.Contains(t, p.Run("install", "cursor", "qwen", "--user", "--access", "edit").OK(t).Stdout, "nothing changed")
 	harness.Contains(t, p.Run("install", "curser").Stderr, "cursor")
@@ -216,20 +216,20 @@ func TestInstallWritesAnEntryThatStartsTheServer(t *testing.T) {
 }
 
 func TestDoctor(t *testing.T) {
-	p := newProject(t)
-	b := streaming("ok")
-	b.Version, b.Help = "9.8.7", claudeHelp
+	p := harness.Parallel(t)
+	b := fakecli.Streaming("ok")
+	b.Version, b.Help = "9.8.7", fakecli.ClaudeHelp
 	claude := p.Fake("claude", b)
 	p.Fake("qwen", fakecli.Behaviour{Stderr: "401 invalid API key", Exit: 1})
-	tools(p, `{"command": "claude"}`, `{"command": "qwen", "fallback": "ask-claude"}`)
+	p.Entries(`{"command": "claude"}`, `{"command": "qwen", "fallback": "ask-claude"}`)
 	report := p.Run("doctor").OK(t).Stdout
 	harness.Contains(t, report, claude.Path, "9.8.7", "does not list", "state.db", "Nothing is broken")
-	lacks(t, report, "\x1b[")
-	equal(t, "runs without --live", len(claude.Calls()), 0)
+	harness.Lacks(t, report, "\x1b[")
+	harness.Equal(t, "runs without --live", len(claude.Calls()), 0)
 
 	live := p.Run("doctor", "--live")
 	harness.Contains(t, live.Stdout, "ask-claude: answered", "FAIL  ask-qwen failed")
 	missing := p.Run("doctor", "gemini")
 	harness.Contains(t, missing.Stdout, "FAIL  ask-gemini", "npm")
-	equal(t, "exit codes", []int{live.Code, missing.Code}, []int{1, 1})
+	harness.Equal(t, "exit codes", []int{live.Code, missing.Code}, []int{1, 1})
 }

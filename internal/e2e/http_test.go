@@ -80,7 +80,7 @@ func (c rawHTTP) askMeanwhile(ctx context.Context, prompt string) {
 }
 
 func TestTheCallsOfVanishedClientsEnd(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	fake := p.Fake("fake", fakecli.Behaviour{Stdout: "ok", Rules: []fakecli.Rule{{If: "Hang", Then: fakecli.Behaviour{Hang: true}}}})
 	p.Config(`{"limits": {"concurrency": 1}, "tools": [{"alias": "helper", "command": "fake", "providerType": "custom"}]}`)
 	url := startHTTP(t, p)
@@ -105,8 +105,8 @@ func TestTheCallsOfVanishedClientsEnd(t *testing.T) {
 	awaitRunning(1)
 	vanishFirst()
 	harness.AwaitGone(t, pid)
-	equal(t, "a new client's answer", observer.Ask("helper", "Hi").Answer, "ok")
-	equal(t, "runs that started", len(fake.Calls()), 2)
+	harness.Equal(t, "a new client's answer", observer.Ask("helper", "Hi").Answer, "ok")
+	harness.Equal(t, "runs that started", len(fake.Calls()), 2)
 
 	leaving := connectRaw(t, url, "2025-06-18")
 	leaving.askMeanwhile(t.Context(), "Hang")
@@ -116,10 +116,10 @@ func TestTheCallsOfVanishedClientsEnd(t *testing.T) {
 }
 
 func TestAStalledRequestIsDropped(t *testing.T) {
-	p := newProject(t)
-	fake := customAgent(p, fakecli.Behaviour{Hold: true, Stdout: "ok"}, "")
+	p := harness.Parallel(t)
+	fake := p.CustomAgent(fakecli.Behaviour{Hold: true, Stdout: "ok"}, "")
 	url := startHTTP(t, p)
-	slowCall := callMeanwhile(t, harness.ConnectHTTP(t, url, testToken, harness.Options{}), "helper", args{"prompt": "Hi"})
+	slowCall := harness.ConnectHTTP(t, url, testToken, harness.Options{}).Meanwhile("helper", args{"prompt": "Hi"})
 	fake.Await(1)
 	host := strings.TrimSuffix(strings.TrimPrefix(url, "http://"), "/mcp")
 	for _, c := range []struct{ token, want string }{{"wrong", "401"}, {testToken, "400"}} {
@@ -144,8 +144,8 @@ func TestAStalledRequestIsDropped(t *testing.T) {
 }
 
 func TestAbandonedSessionsMakeRoomForNewOnes(t *testing.T) {
-	p := newProject(t)
-	fake := customAgent(p, fakecli.Behaviour{Hold: true, Stdout: "ok"}, "")
+	p := harness.Parallel(t)
+	fake := p.CustomAgent(fakecli.Behaviour{Hold: true, Stdout: "ok"}, "")
 	url := startHTTP(t, p)
 	const protocol = "2025-06-18"
 	busy := connectRaw(t, url, protocol)
@@ -162,24 +162,24 @@ func TestAbandonedSessionsMakeRoomForNewOnes(t *testing.T) {
 		}
 		status(active)
 	}
-	equal(t, "busy, active and abandoned", []int{status(busy), status(active), status(abandoned)}, []int{200, 200, 404})
+	harness.Equal(t, "busy, active and abandoned", []int{status(busy), status(active), status(abandoned)}, []int{200, 200, 404})
 }
 
 func TestASilentHTTPCallGetsHeadersAndKeepAlives(t *testing.T) {
 	for _, protocol := range []string{harness.NewProtocol, "2025-06-18"} {
 		t.Run(protocol, func(t *testing.T) {
-			p := newProject(t)
-			fake := customAgent(p, fakecli.Behaviour{Hold: true, Stdout: "the answer"}, "")
+			p := harness.Parallel(t)
+			fake := p.CustomAgent(fakecli.Behaviour{Hold: true, Stdout: "the answer"}, "")
 			c := connectRaw(t, startHTTP(t, p), protocol)
 			resp, err := c.send(t.Context(), http.MethodPost, rawCall(t, protocol, 2, "helper", args{"prompt": "Hi"}))
 			if err != nil {
 				t.Fatal(err)
 			}
 			defer resp.Body.Close()
-			equal(t, "headers", []string{resp.Header.Get("Content-Type"), resp.Header.Get("X-Accel-Buffering")}, []string{"text/event-stream", "no"})
+			harness.Equal(t, "headers", []string{resp.Header.Get("Content-Type"), resp.Header.Get("X-Accel-Buffering")}, []string{"text/event-stream", "no"})
 			body := bufio.NewReader(resp.Body)
 			first, _ := body.ReadString('\n')
-			equal(t, "the first line", first, ": keep-alive\n")
+			harness.Equal(t, "the first line", first, ": keep-alive\n")
 			fake.Release()
 			rest, _ := io.ReadAll(body)
 			harness.Contains(t, string(rest), "event: message", "the answer")
@@ -188,12 +188,12 @@ func TestASilentHTTPCallGetsHeadersAndKeepAlives(t *testing.T) {
 }
 
 func TestHTTPErrorsKeepTheirStatusAndAreShort(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	p.Config(`{}`)
 	url := startHTTP(t, p)
 	harness.ConnectHTTP(t, url, testToken, harness.Options{}).Call("Ping", args{}) // a call that waits for the tools gets 200
 	status, _, reply := connectRaw(t, url, harness.NewProtocol).exchange(http.MethodPost, rawCall(t, harness.NewProtocol, 2, "helper", args{}))
-	equal(t, "status for an unknown tool", status, http.StatusBadRequest)
+	harness.Equal(t, "status for an unknown tool", status, http.StatusBadRequest)
 	harness.Contains(t, reply, "-32602")
 
 	huge := strings.Repeat("x", 1<<20)
@@ -208,8 +208,8 @@ func TestHTTPErrorsKeepTheirStatusAndAreShort(t *testing.T) {
 }
 
 func TestHTTPServesABatchInTheVersionThatHasThem(t *testing.T) {
-	p := newProject(t)
-	customAgent(p, fakecli.Behaviour{Sleep: 1500 * time.Millisecond, Stdout: "the answer"}, "")
+	p := harness.Parallel(t)
+	p.CustomAgent(fakecli.Behaviour{Sleep: 1500 * time.Millisecond, Stdout: "the answer"}, "")
 	const protocol = "2025-03-26"
 	batch := "[" + rawCall(t, protocol, 2, "helper", args{"prompt": "Hi"}) + "," + rawCall(t, protocol, 3, "Ping", args{}) + "]"
 	_, _, reply := connectRaw(t, startHTTP(t, p), protocol).exchange(http.MethodPost, batch)

@@ -21,7 +21,7 @@ func offeredFlags(t *testing.T, tool *mcp.Tool) map[string]bool {
 	var schema struct {
 		Properties map[string]struct{ Description string }
 	}
-	if err := json.Unmarshal(toJSON(t, tool.InputSchema), &schema); err != nil {
+	if err := json.Unmarshal(harness.JSON(t, tool.InputSchema), &schema); err != nil {
 		t.Fatal(err)
 	}
 	offered, short := map[string]bool{}, regexp.MustCompile(`^\(-(..?)\)`)
@@ -58,7 +58,7 @@ func serveInstalled(t *testing.T, p *harness.Project, commands []string) (*harne
 			entries = append(entries, fmt.Sprintf(`{"command": %q, "subcommands": [%q]}`, program, sub))
 		}
 	}
-	tools(p, entries...)
+	p.Entries(entries...)
 	p.Run("list")
 	return p.Serve(), names
 }
@@ -79,7 +79,7 @@ func TestEverydayFlagsAreOffered(t *testing.T) {
 			commands, wanted[command] = append(commands, command), strings.Fields(flags)
 		}
 	}
-	p := newProject(t)
+	p := harness.Parallel(t)
 	for _, name := range []string{"PYENV_ROOT", "RUSTUP_HOME"} { // version managers look in the home folder
 		p.Env[name] = os.Getenv(name)
 	}
@@ -88,7 +88,7 @@ func TestEverydayFlagsAreOffered(t *testing.T) {
 	flags, offered := 0, 0
 	for command, name := range names {
 		tool := s.Tool(name)
-		if size := len(toJSON(t, tool)); size > 8000 {
+		if size := len(harness.JSON(t, tool)); size > 8000 {
 			t.Errorf("%s has %d bytes", name, size)
 		}
 		known := offeredFlags(t, tool)
@@ -171,7 +171,7 @@ func TestEverydayCallsMatchTheShell(t *testing.T) {
 	for _, c := range everydayCalls {
 		if name := names[c[0]]; name != "" {
 			line := c[0] + " " + c[1]
-			equal(t, line, s.Call(name, json.RawMessage(c[2])).Answer, p.Exec("", "/bin/sh", "-c", line).Stdout)
+			harness.Equal(t, line, s.Call(name, json.RawMessage(c[2])).Answer, p.Exec("", "/bin/sh", "-c", line).Stdout)
 		}
 	}
 	t.Logf("%d commands were compared", len(names))

@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -25,7 +24,7 @@ func advisedCall(t *testing.T, s *harness.Server, tool string, words ...string) 
 
 func committedProject(t *testing.T) *harness.Project {
 	t.Helper()
-	p := newProject(t)
+	p := harness.Parallel(t)
 	p.Git("init")
 	p.Git("config", "user.name", "Test")
 	p.Git("config", "user.email", "test@example.com")
@@ -41,7 +40,7 @@ func committedProject(t *testing.T) *harness.Project {
 func TestFlagsInArgsAreRefusedWithACallThatWorks(t *testing.T) {
 	p := committedProject(t)
 	linkReal(t, p, "grep", "sort")
-	tools(p, `{"command": "git"}`, `{"command": "git", "subcommands": ["diff", "log"]}`, `{"command": "grep"}`, `{"command": "sort"}`,
+	p.Entries(`{"command": "git"}`, `{"command": "git", "subcommands": ["diff", "log"]}`, `{"command": "grep"}`, `{"command": "sort"}`,
 		`{"alias": "narrow", "command": "sort", "expose": ["unique"]}`)
 	s := p.Serve()
 
@@ -54,36 +53,36 @@ func TestFlagsInArgsAreRefusedWithACallThatWorks(t *testing.T) {
 		words := strings.Fields(line)
 		terminal := append(strings.Split(strings.TrimPrefix(words[0], "ask-"), "-"), words[1:]...)
 		want := p.Exec("", filepath.Join(p.Bin, terminal[0]), terminal[1:]...).OK(t).Stdout
-		equal(t, line, s.Call(words[0], advisedCall(t, s, words[0], words[1:]...)).OK(t).Answer, want)
+		harness.Equal(t, line, s.Call(words[0], advisedCall(t, s, words[0], words[1:]...)).OK(t).Answer, want)
 	}
-	lacks(t, s.Call("narrow", args{"args": []string{"-o", "b.txt", "a.txt"}}).Fails(t, "expose").Text, "call again")
+	harness.Lacks(t, s.Call("narrow", args{"args": []string{"-o", "b.txt", "a.txt"}}).Fails(t, "expose").Text, "call again")
 }
 
 func TestTextAndFilesThatStartWithADashStayPositionals(t *testing.T) {
 	p := committedProject(t)
 	linkReal(t, p, "grep", "seq")
 	p.WriteFile("notes.txt", "try --version\n")
-	tools(p, `{"command": "git", "subcommands": ["diff"]}`, `{"command": "grep"}`, `{"command": "seq"}`)
+	p.Entries(`{"command": "git", "subcommands": ["diff"]}`, `{"command": "grep"}`, `{"command": "seq"}`)
 	s := p.Serve()
 
-	equal(t, "stdin", s.Call("ask-grep", args{"args": []string{"--version"}, "stdin": "a\n--version\n"}).OK(t).Answer, "--version\n")
-	equal(t, "a file", s.Call("ask-grep", args{"args": []string{"--version", "notes.txt"}}).OK(t).Answer, "try --version\n")
-	equal(t, "numbers", s.Call("ask-seq", args{"args": []string{"-1", "1"}}).OK(t).Answer, "-1\n0\n1\n")
+	harness.Equal(t, "stdin", s.Call("ask-grep", args{"args": []string{"--version"}, "stdin": "a\n--version\n"}).OK(t).Answer, "--version\n")
+	harness.Equal(t, "a file", s.Call("ask-grep", args{"args": []string{"--version", "notes.txt"}}).OK(t).Answer, "try --version\n")
+	harness.Equal(t, "numbers", s.Call("ask-seq", args{"args": []string{"-1", "1"}}).OK(t).Answer, "-1\n0\n1\n")
 	harness.Contains(t, s.Call("git-diff", args{"args": []string{"HEAD~1", "-odd.txt"}}).OK(t).Answer, "+second")
 }
 
 func TestGoTestWithFlagsInArgsReachesSubpackages(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	linkReal(t, p, "go")
 	p.WriteFile("go.mod", "module example.com/m\n")
 	p.WriteFile("m.go", "package m\n")
 	p.WriteFile("sub/sub_test.go", "package sub\n")
-	tools(p, `{"command": "go", "subcommands": ["test"]}`)
+	p.Entries(`{"command": "go", "subcommands": ["test"]}`)
 	s := p.Serve()
 
 	// With -n, go prints the commands in place of compiling, which would take long with an empty cache.
 	call := advisedCall(t, s, "go-test", "-n", "-run", "TestX", "-v", "./...")
-	equal(t, "the call", string(toJSON(t, call)), `{"args":["./..."],"flags":{"-n":true,"-run":"TestX","-v":true}}`)
+	harness.Equal(t, "the call", string(harness.JSON(t, call)), `{"args":["./..."],"flags":{"-n":true,"-run":"TestX","-v":true}}`)
 	harness.Contains(t, s.Call("go-test", call).OK(t).Text, "example.com/m/sub")
 }
 
@@ -104,9 +103,9 @@ Options:
 `
 
 func TestFalseSwitchesAFlagOff(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	deploy := p.Fake("deploy", fakecli.Behaviour{Help: pushHelp, Stdout: "ok"})
-	tools(p, `{"alias": "program", "command": "deploy", "providerType": "plain"}`,
+	p.Entries(`{"alias": "program", "command": "deploy", "providerType": "plain"}`,
 		`{"alias": "agent", "command": "deploy", "defaultArgs": {"think": false}, "expose": ["push"]}`)
 	s := p.Serve()
 
@@ -115,7 +114,7 @@ func TestFalseSwitchesAFlagOff(t *testing.T) {
 		"verify": "--no-verify", "cache": "--no-cache", "no-cache": "", "resume": "", "quiet": "",
 	} {
 		s.Call("program", args{"flags": args{name: false}}).OK(t)
-		equal(t, name, strings.Join(deploy.Last().Args, " "), want)
+		harness.Equal(t, name, strings.Join(deploy.Last().Args, " "), want)
 	}
 	s.Call("agent", args{"prompt": "hi", "push": false}).OK(t)
 	harness.Contains(t, strings.Join(deploy.Last().Args, " "), "--think=false", "--push=false")
@@ -124,11 +123,11 @@ func TestFalseSwitchesAFlagOff(t *testing.T) {
 }
 
 func TestFalseDoesNotReachADangerousNegation(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	deploy := p.Fake("deploy", fakecli.Behaviour{Help: pushHelp})
 	p.Config(`{"security": {"dangerousFlags": ["--no-verify"]}, "tools": [{"command": "deploy", "providerType": "plain"}]}`)
 	p.Serve().Call("ask-deploy", args{"flags": args{"verify": false}}).Fails(t, "dangerousFlags")
-	equal(t, "runs", len(deploy.Calls()), 0)
+	harness.Equal(t, "runs", len(deploy.Calls()), 0)
 }
 
 const scriptHelp = `usage: snake [option] ... [-m mod | file] [arg] ...
@@ -138,35 +137,25 @@ Options:
 `
 
 func TestAModuleGetsItsArgumentsAsWritten(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	snake := p.Fake("snake", fakecli.Behaviour{Help: scriptHelp})
 	s := p.Serve("snake")
 	s.Call("ask-snake", args{"m": "unittest", "u": true, "args": []string{"discover", "-s", "tests"}}).OK(t)
-	equal(t, "arguments", strings.Join(snake.Last().Args, " "), "-u -m unittest discover -s tests")
+	harness.Equal(t, "arguments", strings.Join(snake.Last().Args, " "), "-u -m unittest discover -s tests")
 	s.Call("ask-snake", advisedCall(t, s, "ask-snake", "-m", "pytest", "-x")).OK(t)
-	equal(t, "arguments", strings.Join(snake.Last().Args, " "), "-m pytest -x")
-}
-
-// script installs a shell script.
-func script(t *testing.T, p *harness.Project, path, body string) string {
-	t.Helper()
-	path = p.WriteFile(path, "#!/bin/sh\n"+body+"\n")
-	if err := os.Chmod(path, 0o755); err != nil {
-		t.Fatal(err)
-	}
-	return path
+	harness.Equal(t, "arguments", strings.Join(snake.Last().Args, " "), "-m pytest -x")
 }
 
 func TestNothingWaitsForAnEditorOrAPassword(t *testing.T) {
 	p := committedProject(t)
-	waits := script(t, p, filepath.Join(p.Home, "wait"), "exec /bin/sleep 60")
+	waits := p.Script(filepath.Join(p.Home, "wait"), "exec /bin/sleep 60")
 	for _, name := range []string{"EDITOR", "VISUAL", "KUBE_EDITOR", "PAGER", "GIT_ASKPASS", "SSH_ASKPASS"} {
 		p.Env[name] = waits
 	}
 	p.Git("config", "sequence.editor", waits)
-	script(t, p, filepath.Join(p.Home, "reword"), `echo reworded > "$1"`)
+	p.Script(filepath.Join(p.Home, "reword"), `echo reworded > "$1"`)
 	agent := p.Fake("fake", fakecli.Behaviour{Stdout: "ok"})
-	tools(p, `{"command": "git", "subcommands": ["commit", "rebase", "credential"], "timeout": "30s"}`,
+	p.Entries(`{"command": "git", "subcommands": ["commit", "rebase", "credential"], "timeout": "30s"}`,
 		`{"alias": "reword", "command": "git", "env": {"EDITOR": "${HOME}/reword"}}`,
 		`{"alias": "helper", "command": "fake", "providerType": "custom"}`)
 	s := p.Serve()
@@ -179,18 +168,18 @@ func TestNothingWaitsForAnEditorOrAPassword(t *testing.T) {
 	s.Call("reword", args{"subcommand": "commit", "flags": args{"amend": true}}).OK(t)
 	harness.Contains(t, p.Git("log", "-1", "--format=%s"), "reworded")
 	s.Ask("helper", "hi")
-	lacks(t, string(toJSON(t, agent.Last().Env)), waits)
+	harness.Lacks(t, string(harness.JSON(t, agent.Last().Env)), waits)
 }
 
 func TestAStrippedEnvironmentIsMadeLikeATerminals(t *testing.T) {
-	p := newProject(t)
-	script(t, p, filepath.Join(p.Home, "go/bin/lint"), "echo linted")
-	script(t, p, filepath.Join(p.Home, ".local/bin/build"), `lint; printf 'é' | wc -m; test -n "$USER" && echo named`)
+	p := harness.Parallel(t)
+	p.Script(filepath.Join(p.Home, "go/bin/lint"), "echo linted")
+	p.Script(filepath.Join(p.Home, ".local/bin/build"), `lint; printf 'é' | wc -m; test -n "$USER" && echo named`)
 	p.Env["PATH"] = "/usr/bin:/bin"
 	delete(p.Env, "LANG")
 	p.WriteFile("sub/file", "")
-	tools(p, `{"command": "build", "providerType": "plain"}`, `{"command": "printenv", "cwd": "sub"}`)
+	p.Entries(`{"command": "build", "providerType": "plain"}`, `{"command": "printenv", "cwd": "sub"}`)
 	s := p.Serve()
-	equal(t, "output", strings.Fields(s.Call("ask-build", args{}).OK(t).Answer), []string{"linted", "1", "named"})
-	equal(t, "PWD", s.Call("ask-printenv", args{"args": []string{"PWD"}}).OK(t).Answer, p.Path("sub")+"\n")
+	harness.Equal(t, "output", strings.Fields(s.Call("ask-build", args{}).OK(t).Answer), []string{"linted", "1", "named"})
+	harness.Equal(t, "PWD", s.Call("ask-printenv", args{"args": []string{"PWD"}}).OK(t).Answer, p.Path("sub")+"\n")
 }

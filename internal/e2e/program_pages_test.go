@@ -42,36 +42,36 @@ OPTIONS
 // kilnProject installs a program that prints its arguments, and a man that waits for the file "go".
 func kilnProject(t *testing.T) *harness.Project {
 	t.Helper()
-	p := newProject(t)
-	script(t, p, filepath.Join(p.Bin, "kiln"), `case "$*" in
+	p := harness.Parallel(t)
+	p.Script(filepath.Join(p.Bin, "kiln"), `case "$*" in
 --help) printf %s '`+kilnPage+`';;
 "--help all") printf 'Options:\n  --cone N  How hot\n  --dye:K=V  Dye K with V\n';;
 *) echo "$@";;
 esac`)
-	script(t, p, filepath.Join(p.Bin, "man"), `until [ -e "$HOME/go" ]; do /bin/sleep 0.02; done; printf %s '`+kilnManual+`'`)
+	p.Script(filepath.Join(p.Bin, "man"), `until [ -e "$HOME/go" ]; do /bin/sleep 0.02; done; printf %s '`+kilnManual+`'`)
 	return p
 }
 
 func TestFurtherPagesEnrichAToolAfterTheFirstList(t *testing.T) {
 	p := kilnProject(t)
 	s := p.Serve("kiln")
-	_, early := properties(t, s.Client, "ask-kiln")["potter"]
-	equal(t, "offered before the manual is read", early, false)
+	_, early := s.Properties("ask-kiln")["potter"]
+	harness.Equal(t, "offered before the manual is read", early, false)
 
 	p.WriteFile(filepath.Join(p.Home, "go"), "")
-	harness.Eventually(t, "the manual's flags are offered", func() bool { return properties(t, s.Client, "ask-kiln")["potter"].Type == "string" })
+	harness.Eventually(t, "the manual's flags are offered", func() bool { return s.Properties("ask-kiln")["potter"].Type == "string" })
 	for want, call := range map[string]args{
 		"--painter=Al":                  {"painter": "Al"},
 		"-x ls --cone 6 --dye:rim=blue": {"x": "ls", "cone": 6, "dye": []string{"rim=blue"}},
 		"--background=red":              {"flag_background": "red"},
 		"--potter --vent=2":             {"flags": args{"vent": 2, "potter": true}},
 	} {
-		equal(t, want, s.Call("ask-kiln", call).OK(t).Answer, want+"\n")
+		harness.Equal(t, want, s.Call("ask-kiln", call).OK(t).Answer, want+"\n")
 	}
 	harness.Contains(t, p.Run("inspect", "kiln").OK(t).Stdout, "kiln --help all", "man kiln")
 
-	script(t, p, filepath.Join(p.Bin, "man"), "exit 1")
-	equal(t, "from the cache", properties(t, p.Serve("kiln").Client, "ask-kiln")["potter"].Type, "string")
+	p.Script(filepath.Join(p.Bin, "man"), "exit 1")
+	harness.Equal(t, "from the cache", p.Serve("kiln").Properties("ask-kiln")["potter"].Type, "string")
 }
 
 func TestAManualsAliasOfADangerousFlagIsBlocked(t *testing.T) {
@@ -87,9 +87,9 @@ func TestAManualsAliasOfADangerousFlagIsBlocked(t *testing.T) {
 }
 
 func TestATestFromTheManualComesBeforeAnAction(t *testing.T) {
-	p := newProject(t)
-	script(t, p, filepath.Join(p.Bin, "seek"), `case "$*" in --help) printf %s '`+seekHelp+`';; *) echo "$@";; esac`)
-	script(t, p, filepath.Join(p.Bin, "man"), `printf %s '`+seekHelp+`  -samefile NAME  Match that file'`)
+	p := harness.Parallel(t)
+	p.Script(filepath.Join(p.Bin, "seek"), `case "$*" in --help) printf %s '`+seekHelp+`';; *) echo "$@";; esac`)
+	p.Script(filepath.Join(p.Bin, "man"), `printf %s '`+seekHelp+`  -samefile NAME  Match that file'`)
 	answer := p.Serve("seek").Call("ask-seek", args{"args": []string{"."}, "delete": true, "samefile": "a"}).OK(t).Answer
-	equal(t, "arguments", strings.TrimSpace(answer), ". -samefile a -delete")
+	harness.Equal(t, "arguments", strings.TrimSpace(answer), ". -samefile a -delete")
 }

@@ -11,22 +11,22 @@ import (
 )
 
 func TestParametersFillATemplate(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	check := p.Fake("check", fakecli.Behaviour{Stdout: "ok"})
-	tools(p, `{"alias": "fixed", "command": "check", "args": ["all", "{print}"], "parameters": {}}`,
+	p.Entries(`{"alias": "fixed", "command": "check", "args": ["all", "{print}"], "parameters": {}}`,
 		`{"alias": "test", "command": "check", "args": ["-run", "{name}", "-n{count}", "--tag={tag}", "{mode}", "-I{dir}"], "parameters": {
 			"name": {"description": "Which test"}, "count": {"type": "integer", "default": 1}, "tag": {"default": " "},
 			"mode": {"enum": ["-short", "-race"], "default": "-short"}, "dir": {"default": "."}}}`)
 	s := p.Serve()
-	equal(t, "arguments", slices.Sorted(maps.Keys(properties(t, s.Client, "test"))), []string{"count", "dir", "mode", "name", "tag"})
-	harness.Contains(t, string(toJSON(t, s.Tool("test"))), `"required":["name"]`, "check -run {name}", "Which test")
+	harness.Equal(t, "arguments", slices.Sorted(maps.Keys(s.Properties("test"))), []string{"count", "dir", "mode", "name", "tag"})
+	harness.Contains(t, string(harness.JSON(t, s.Tool("test"))), `"required":["name"]`, "check -run {name}", "Which test")
 
 	s.Call("test", args{"name": "a b; {count} $(x)"}).OK(t)
-	equal(t, "defaults", check.Last().Args, []string{"-run", "a b; {count} $(x)", "-n1", "--tag= ", "-short", "-I."})
+	harness.Equal(t, "defaults", check.Last().Args, []string{"-run", "a b; {count} $(x)", "-n1", "--tag= ", "-short", "-I."})
 	s.Call("test", args{"name": "", "count": json.Number("2.0"), "tag": "--x", "mode": "-race"}).OK(t)
-	equal(t, "values", check.Last().Args, []string{"-run", "", "-n2", "--tag=--x", "-race", "-I."})
+	harness.Equal(t, "values", check.Last().Args, []string{"-run", "", "-n2", "--tag=--x", "-race", "-I."})
 	s.Call("fixed", args{}).OK(t)
-	equal(t, "a fixed command", check.Last().Args, []string{"all", "{print}"})
+	harness.Equal(t, "a fixed command", check.Last().Args, []string{"all", "{print}"})
 
 	for phrase, call := range map[string]args{
 		"name":             {},
@@ -41,23 +41,23 @@ func TestParametersFillATemplate(t *testing.T) {
 	} {
 		s.Call("test", call).Fails(t, phrase)
 	}
-	equal(t, "runs and probes", []int{len(check.Calls()), len(check.Log(fakecli.Probe))}, []int{3, 0})
+	harness.Equal(t, "runs and probes", []int{len(check.Calls()), len(check.Log(fakecli.Probe))}, []int{3, 0})
 }
 
 func TestWrongParametersMakeTheToolUnavailable(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	p.Fake("check", fakecli.Behaviour{})
-	tools(p,
+	p.Entries(
 		`{"alias": "unused", "command": "check", "args": ["{other}"], "parameters": {"name": {}}}`,
 		`{"alias": "flag", "command": "check", "args": ["--{name}"], "parameters": {"name": {}}}`,
 		`{"alias": "mistyped", "command": "check", "args": ["{n}"], "parameters": {"n": {"type": "integer", "default": "many"}}}`,
 		`{"alias": "outside", "command": "check", "args": ["{n}"], "parameters": {"n": {"enum": ["a"], "default": "b"}}}`,
 		`{"alias": "exposed", "command": "check", "expose": ["v"], "parameters": {}}`,
 		`{"alias": "agent", "command": "check", "providerType": "custom", "parameters": {}}`)
-	agents := list(t, p)
+	agents := p.List()
 	for name, phrase := range map[string]string{
 		"unused": "not used", "flag": "choose a flag", "mistyped": "valid integer", "outside": "not one of", "exposed": "expose", "agent": "ordinary programs",
 	} {
-		unavailable(t, agents, name, phrase)
+		harness.Unavailable(t, agents, name, phrase)
 	}
 }

@@ -26,68 +26,50 @@ func linkReal(t *testing.T, p *harness.Project, names ...string) {
 }
 
 func TestRealGit(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	p.Git("init")
 	p.Git("config", "user.name", "Test")
 	p.Git("config", "user.email", "test@example.com")
 	p.WriteFile("-odd name.txt", "text")
-	tools(p, `{"command": "git"}`, `{"command": "git", "subcommands": ["commit", "log"]}`)
+	p.Entries(`{"command": "git"}`, `{"command": "git", "subcommands": ["commit", "log"]}`)
 	s := p.Serve()
 
 	const message = "--amend; $(x)"
 	s.Call("ask-git", args{"subcommand": "add", "args": []string{"-odd name.txt"}}).OK(t)
 	s.Call("git-commit", args{"message": message}).OK(t)
 	s.Call("ask-git", args{"subcommand": "commit", "flags": args{"m": "second", "allow-empty": true}}).OK(t)
-	equal(t, "subjects", s.Call("git-log", args{"flags": args{"format": "%s"}}).OK(t).Answer, "second\n"+message+"\n")
+	harness.Equal(t, "subjects", s.Call("git-log", args{"flags": args{"format": "%s"}}).OK(t).Answer, "second\n"+message+"\n")
 	harness.Contains(t, s.Call("ask-git", args{"subcommand": "log", "flags": args{"oneline": true, "n": 1}}).OK(t).Answer, " second\n")
 
 	result := s.Call("ask-git", args{"subcommand": "commit", "flags": args{"no-such-flag": true}}).Fails(t, "unknown option", "Known flags", "--message")
-	equal(t, "exit code", result.ExitCode, 129)
+	harness.Equal(t, "exit code", result.ExitCode, 129)
 	s.Call("ask-git", args{"subcommand": "-c alias.x=!true x"}).Fails(t, "holds a flag")
 
-	equal(t, "a NUL-separated list", s.Call("ask-git", args{"subcommand": "ls-files", "flags": args{"z": true}}).OK(t).Answer, "-odd name.txt\n")
+	harness.Equal(t, "a NUL-separated list", s.Call("ask-git", args{"subcommand": "ls-files", "flags": args{"z": true}}).OK(t).Answer, "-odd name.txt\n")
 	harness.Contains(t, s.Call("ask-git", args{"args": []string{"log", "-odd name.txt"}}).OK(t).Answer, message)
 	harness.Contains(t, s.Call("ask-git", args{"subcommand": "commit", "flags": args{"help": true}}).OK(t).Answer, "-m, --message")
 }
 
 func TestRealGrepSortAndGo(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	linkReal(t, p, "grep", "sed", "sort", "go")
 	s := p.Serve("grep", "sed", "sort", "go")
 
-	equal(t, "sed", s.Call("ask-sed", args{"stdin": "apple\n", "flags": args{"expression": "s/p+/b/", "regexp-extended": true}}).OK(t).Answer, "able\n")
-	equal(t, "grep", s.Call("ask-grep", args{"args": []string{"-V"}, "stdin": "a\n-v\n-v\n", "ignore-case": true, "max-count": 1}).OK(t).Answer, "-v\n")
+	harness.Equal(t, "sed", s.Call("ask-sed", args{"stdin": "apple\n", "flags": args{"expression": "s/p+/b/", "regexp-extended": true}}).OK(t).Answer, "able\n")
+	harness.Equal(t, "grep", s.Call("ask-grep", args{"args": []string{"-V"}, "stdin": "a\n-v\n-v\n", "ignore-case": true, "max-count": 1}).OK(t).Answer, "-v\n")
 	noMatch := s.Call("ask-grep", args{"args": []string{"z"}, "stdin": "a\n"}).OK(t)
-	equal(t, "no match", []any{noMatch.Status, noMatch.ExitCode}, []any{"done", 1})
+	harness.Equal(t, "no match", []any{noMatch.Status, noMatch.ExitCode}, []any{"done", 1})
 	harness.Contains(t, s.Call("ask-grep", args{"args": []string{"z", "absent.txt"}}).Fails(t, "absent.txt").Stderr, "absent.txt")
 
 	sorted := s.Call("ask-sort", args{"stdin": "a-2\nb-10\n", "flags": args{"t": "-", "k": "2", "n": true, "r": true}}).OK(t)
-	equal(t, "sort", sorted.Answer, "b-10\na-2\n")
+	harness.Equal(t, "sort", sorted.Answer, "b-10\na-2\n")
 	harness.Contains(t, s.Call("ask-go", args{"subcommand": "env", "flags": args{"json": true}, "args": []string{"GOOS"}}).OK(t).Answer, `"GOOS":`)
 }
 
-const shipHelp = `Usage: ship [OPTIONS] [FILE...]
-
-Ships files.
-
-Options:
-  -n, --count <N>      How many [default: 1]
-      --mode <MODE>    How [possible values: air, sea]
-      --tag <TAG>...   A label
-      --color[=WHEN]   Use colour
-      --[no-]track     Track it
-      --stdin          Read the list from stdin
-  -x, --exec <CMD>     Run a command afterwards
-  -q, --quiet          Say less
-
-Commands:
-  quote   Estimates the price
-`
-
 func shipProject(t *testing.T, security, keys string) (*harness.Fake, *harness.Server) {
 	t.Helper()
-	p := newProject(t)
-	ship := p.Fake("ship", fakecli.Behaviour{Help: shipHelp, Stdout: "ok", SubHelp: map[string]string{
+	p := harness.Parallel(t)
+	ship := p.Fake("ship", fakecli.Behaviour{Help: fakecli.ShipHelp, Stdout: "ok", SubHelp: map[string]string{
 		"quote": "Usage: ship quote [OPTIONS]\n\nOptions:\n  -w, --weight <KG>  Weight\n  -e, --exec <CMD>   Run a command\n",
 	}})
 	p.Config(`{"security": {` + security + `}, "tools": [{"alias": "ship", "command": "ship", "parserStrategy": "gnu"` + keys + `}]}`)
@@ -97,10 +79,10 @@ func shipProject(t *testing.T, security, keys string) (*harness.Fake, *harness.S
 func TestFlagsBecomeTypedArguments(t *testing.T) {
 	ship, s := shipProject(t, "", `, "args": ["--region=eu"], "defaultArgs": {"count": 2}`)
 	types := map[string]string{}
-	for name, p := range properties(t, s.Client, "ship") {
+	for name, p := range s.Properties("ship") {
 		types[name] = p.Type
 	}
-	equal(t, "types", types, map[string]string{
+	harness.Equal(t, "types", types, map[string]string{
 		"args": "array", "stdin": "string", "subcommand": "string", "flags": "object", "cwd": "string", "background": "boolean", "count": "integer", "mode": "string",
 		"tag": "array", "color": "string", "track": "boolean", "flag_stdin": "boolean", "exec": "string", "quiet": "boolean",
 	})
@@ -119,7 +101,7 @@ func TestFlagsBecomeTypedArguments(t *testing.T) {
 		{args{"subcommand": "unlisted"}, "--count 2 unlisted"},
 	} {
 		s.Call("ship", c.call).OK(t)
-		equal(t, fmt.Sprint(c.call), strings.Join(ship.Last().Args, " "), "--region=eu "+c.want)
+		harness.Equal(t, fmt.Sprint(c.call), strings.Join(ship.Last().Args, " "), "--region=eu "+c.want)
 	}
 	s.Call("ship", args{"mode": "land"}).Fails(t, "air")
 	s.Call("ship", args{"hidden": true}).Fails(t, `"flags"`)
@@ -131,7 +113,7 @@ func TestFlagsBecomeTypedArguments(t *testing.T) {
 	for _, probe := range ship.Log(fakecli.Probe) {
 		probed = append(probed, strings.Join(probe.Args, " "))
 	}
-	equal(t, "probes", probed, []string{"--help", "quote --help"})
+	harness.Equal(t, "probes", probed, []string{"--help", "quote --help"})
 }
 
 func TestDangerousFlagsAreBlockedHoweverSpelled(t *testing.T) {
@@ -143,9 +125,9 @@ func TestDangerousFlagsAreBlockedHoweverSpelled(t *testing.T) {
 	} {
 		s.Call("ship", call).Fails(t)
 	}
-	equal(t, "runs", len(ship.Calls()), 0)
+	harness.Equal(t, "runs", len(ship.Calls()), 0)
 	s.Call("ship", args{"tag": []string{"--exec"}, "args": []string{"--", "-q"}}).OK(t)
-	equal(t, "arguments", ship.Last().Args, []string{"--tag=--exec", "--", "-q"})
+	harness.Equal(t, "arguments", ship.Last().Args, []string{"--tag=--exec", "--", "-q"})
 }
 
 func TestExposeNarrowsTheFlags(t *testing.T) {
@@ -153,18 +135,18 @@ func TestExposeNarrowsTheFlags(t *testing.T) {
 	s.Call("ship", args{"quiet": true}).Fails(t, "unknown argument")
 	s.Call("ship", args{"flags": args{"quiet": true}}).Fails(t, "expose")
 	s.Call("ship", args{"count": 1, "hidden": "", "subcommand": "quote", "flags": args{"w": 2}}).OK(t)
-	equal(t, "arguments", strings.Join(ship.Last().Args, " "), "--count 1 --hidden quote --weight 2")
+	harness.Equal(t, "arguments", strings.Join(ship.Last().Args, " "), "--count 1 --hidden quote --weight 2")
 }
 
 func TestHundredsOfFlagsFitAndStayReachable(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	help := "Usage: big [options]\n\nOptions:\n"
 	for i := range 300 {
 		help += fmt.Sprintf("  --option-number-%d <value>  Sets the option with this number, at some length\n", i)
 	}
 	big := p.Fake("big", fakecli.Behaviour{Help: help})
 	s := p.Serve("big")
-	if size := len(toJSON(t, s.Tool("ask-big"))); size > 8000 {
+	if size := len(harness.JSON(t, s.Tool("ask-big"))); size > 8000 {
 		t.Errorf("the definition has %d bytes", size)
 	}
 	offered := offeredFlags(t, s.Tool("ask-big"))
@@ -174,17 +156,17 @@ func TestHundredsOfFlagsFitAndStayReachable(t *testing.T) {
 		}
 	}
 	s.Call("ask-big", args{"option-number-0": "a", "option-number-298": "y", "flags": args{"option-number-299": "z"}}).OK(t)
-	equal(t, "arguments", strings.Join(big.Last().Args, " "), "--option-number-0 a --option-number-298 y --option-number-299 z")
+	harness.Equal(t, "arguments", strings.Join(big.Last().Args, " "), "--option-number-0 a --option-number-298 y --option-number-299 z")
 
 	huge := p.Fake("huge", fakecli.Behaviour{Help: help + strings.ReplaceAll(help, "option-number", "further-option-number")})
 	s = p.Serve("huge")
-	definition := toJSON(t, s.Tool("ask-huge"))
+	definition := harness.JSON(t, s.Tool("ask-huge"))
 	if len(definition) > 8000 {
 		t.Errorf("the definition has %d bytes", len(definition))
 	}
 	harness.Contains(t, string(definition), "more have no room")
 	s.Call("ask-huge", args{"flags": args{"further-option-number-299": "z"}}).OK(t)
-	equal(t, "arguments", huge.Last().Args, []string{"--further-option-number-299", "z"})
+	harness.Equal(t, "arguments", huge.Last().Args, []string{"--further-option-number-299", "z"})
 }
 
 const seekHelp = `Usage: seek [-L] [path...] [expression]
@@ -197,26 +179,26 @@ Options:
 `
 
 func TestAnExpressionFollowsThePathsAndActsLast(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	seek := p.Fake("seek", fakecli.Behaviour{Help: seekHelp})
-	tools(p, `{"alias": "seek", "command": "seek"}`, `{"alias": "look", "command": "seek", "expose": ["name"]}`)
+	p.Entries(`{"alias": "seek", "command": "seek"}`, `{"alias": "look", "command": "seek", "expose": ["name"]}`)
 	s := p.Serve()
 	for want, call := range map[string]args{
 		"-L src -name *.tmp -mtime -1 -delete": {"args": []string{"src"}, "L": true, "flags": args{"delete": true, "name": "*.tmp", "mtime": -1}},
 		"src ! -name a":                        {"args": []string{"src", "!", "-name", "a"}},
 	} {
 		s.Call("seek", call).OK(t)
-		equal(t, "arguments", strings.Join(seek.Last().Args, " "), want)
+		harness.Equal(t, "arguments", strings.Join(seek.Last().Args, " "), want)
 	}
 	s.Call("seek", args{"args": []string{".", "-name", "a"}, "delete": true}).Fails(t, "order")
 	s.Call("seek", args{"name": "-delete"}).Fails(t, "taken for a flag")
 	s.Call("look", args{"args": []string{".", "-delete"}}).Fails(t, "expose")
-	equal(t, "runs", len(seek.Calls()), 2)
+	harness.Equal(t, "runs", len(seek.Calls()), 2)
 }
 
 func TestBothEndsOfALongStderrComeBack(t *testing.T) {
-	p := newProject(t)
-	p.Fake("greet", fakecli.Behaviour{Help: greeterHelp, Exit: 1, Stderr: "first complaint\n" + strings.Repeat("more\n", 5000) + "last complaint"})
+	p := harness.Parallel(t)
+	p.Fake("greet", fakecli.Behaviour{Help: fakecli.GreeterHelp, Exit: 1, Stderr: "first complaint\n" + strings.Repeat("more\n", 5000) + "last complaint"})
 	p.Serve("greet").Call("ask-greet", args{}).Fails(t, "first complaint", "[...]", "last complaint")
 }
 
@@ -231,10 +213,10 @@ Options:
 `
 
 func TestAnUnknownAgentCLIIsInferred(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	acme := p.Fake("acme", fakecli.Behaviour{Help: acmeHelp, Stdout: "Done."})
-	greet := p.Fake("greet", fakecli.Behaviour{Help: greeterHelp, Stdout: "Done."})
-	tools(p,
+	greet := p.Fake("greet", fakecli.Behaviour{Help: fakecli.GreeterHelp, Stdout: "Done."})
+	p.Entries(
 		`{"command": "acme", "systemPrompt": "Be brief."}`,
 		`{"command": "greet", "systemPrompt": "Be kind."}`,
 		`{"alias": "raw", "command": "acme", "providerType": "plain"}`,
@@ -244,15 +226,15 @@ func TestAnUnknownAgentCLIIsInferred(t *testing.T) {
 	s := p.Serve()
 
 	s.Call("ask-acme", args{"prompt": "--version", "model": "big"}).OK(t)
-	equal(t, "arguments", acme.Last().Args, []string{"--headless", "--model", "big", "--system-prompt", "Be brief.", "--prompt", " --version"})
+	harness.Equal(t, "arguments", acme.Last().Args, []string{"--headless", "--model", "big", "--system-prompt", "Be brief.", "--prompt", " --version"})
 	s.Ask("ask-greet", "Hello")
 	harness.Contains(t, greet.Last().Stdin, "Be kind.", "Hello")
 	s.Call("raw", args{"yes": true}).OK(t)
 
-	agents := list(t, p)
-	equal(t, "access", named(t, agents, "ask-acme").Access, "unrestricted")
-	equal(t, "access", named(t, agents, "a").Access, "read-only")
-	equal(t, "access", named(t, agents, "c").Access, "edit")
-	unavailable(t, agents, "b", "enforce")
+	agents := p.List()
+	harness.Equal(t, "access", harness.Named(t, agents, "ask-acme").Access, "unrestricted")
+	harness.Equal(t, "access", harness.Named(t, agents, "a").Access, "read-only")
+	harness.Equal(t, "access", harness.Named(t, agents, "c").Access, "edit")
+	harness.Unavailable(t, agents, "b", "enforce")
 	harness.Contains(t, p.Run("inspect", "acme").OK(t).Stdout, "-p, --prompt", "Inferred", "--headless")
 }

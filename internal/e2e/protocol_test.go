@@ -18,9 +18,9 @@ import (
 const initialize = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"raw","version":"1"}}}`
 
 func TestToolListSnapshot(t *testing.T) {
-	p := newProject(t)
-	p.Fake("claude", streaming("ok"))
-	p.Fake("ship", fakecli.Behaviour{Help: shipHelp})
+	p := harness.Parallel(t)
+	p.Fake("claude", fakecli.Streaming("ok"))
+	p.Fake("ship", fakecli.Behaviour{Help: fakecli.ShipHelp})
 	p.WriteFile("notes/a.md", "A")
 	const entries = `"tools": [{"alias": "Code Reviewer", "command": "claude", "description": "Reviews."},
 		{"alias": "editor", "command": "claude", "access": "edit", "model": "small"}, {"command": "ship"}]`
@@ -32,21 +32,21 @@ func TestToolListSnapshot(t *testing.T) {
 			t.Fatal(err)
 		}
 		golden(t, "tools.json", string(snapshot)+"\n")
-		lacks(t, string(snapshot), "$ref", "anyOf", "oneOf", `"null"`)
-		if size := len(toJSON(t, s.Tool("code_reviewer"))); size > 1500 {
+		harness.Lacks(t, string(snapshot), "$ref", "anyOf", "oneOf", `"null"`)
+		if size := len(harness.JSON(t, s.Tool("code_reviewer"))); size > 1500 {
 			t.Errorf("a persona's definition has %d bytes", size)
 		}
 	}
 
 	p.Config(`{}`)
-	if size := len(toJSON(t, p.Serve().Tools())); size > 5000 {
+	if size := len(harness.JSON(t, p.Serve().Tools())); size > 5000 {
 		t.Errorf("the fixed tools take %d bytes", size)
 	}
 }
 
 func TestNoFixedToolsNameCanBeRegistered(t *testing.T) {
-	p := newProject(t)
-	p.Fake("claude", streaming("ok"))
+	p := harness.Parallel(t)
+	p.Fake("claude", fakecli.Streaming("ok"))
 	p.WriteFile("notes/a.md", "A")
 	p.Config(`{"knowledge": {"sources": [{"name": "notes", "type": "obsidian", "path": "notes"}]}}`)
 	s := p.Serve()
@@ -56,28 +56,28 @@ func TestNoFixedToolsNameCanBeRegistered(t *testing.T) {
 }
 
 func TestEachPersonaIsAPromptAndAResource(t *testing.T) {
-	p := newProject(t)
-	p.Fake("claude", streaming("ok"))
-	tools(p, `{"alias": "reviewer", "command": "claude", "systemPrompt": "Be strict.", "env": {"API_KEY": "hunter2-hunter2"},
+	p := harness.Parallel(t)
+	p.Fake("claude", fakecli.Streaming("ok"))
+	p.Entries(`{"alias": "reviewer", "command": "claude", "systemPrompt": "Be strict.", "env": {"API_KEY": "hunter2-hunter2"},
 		"mcpConfig": {"db": {"command": "db-server", "env": {"PASSWORD": "swordfish-swordfish"}}}}`)
 	s := p.Serve()
 	prompt, err := s.Session.GetPrompt(t.Context(), &mcp.GetPromptParams{Name: "reviewer", Arguments: map[string]string{"prompt": "Check main.go"}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	harness.Contains(t, string(toJSON(t, prompt.Messages)), "reviewer tool", "Check main.go")
+	harness.Contains(t, string(harness.JSON(t, prompt.Messages)), "reviewer tool", "Check main.go")
 	resource, err := s.Session.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: "agent://reviewer"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	harness.Contains(t, resource.Contents[0].Text, "Be strict.", "read-only", "API_KEY", `"db"`)
-	lacks(t, resource.Contents[0].Text, "hunter2", "swordfish")
-	equal(t, "read-only hint of an agent with MCP servers", s.Tool("reviewer").Annotations.ReadOnlyHint, false)
+	harness.Lacks(t, resource.Contents[0].Text, "hunter2", "swordfish")
+	harness.Equal(t, "read-only hint of an agent with MCP servers", s.Tool("reviewer").Annotations.ReadOnlyHint, false)
 }
 
 func TestMalformedLinesAreAnsweredAndStdoutIsOnlyProtocol(t *testing.T) {
-	p := newProject(t)
-	customAgent(p, fakecli.Behaviour{Stdout: "ok", Stderr: "noise"}, "")
+	p := harness.Parallel(t)
+	p.CustomAgent(fakecli.Behaviour{Stdout: "ok", Stderr: "noise"}, "")
 	s := p.Start("--log-level", "debug", "not-installed")
 	exchange := func(line string, want ...string) {
 		t.Helper()
@@ -99,13 +99,13 @@ func TestMalformedLinesAreAnsweredAndStdoutIsOnlyProtocol(t *testing.T) {
 	exchange(`{"jsonrpc":"2.0","id":5,"method":"tools/call","params":{"name":"helper","arguments":[1]}}`, "must be a JSON object")
 	exchange(`{"jsonrpc":"2.0","id":6,"method":"tools/call","params":{"name":"helper","arguments":{"prompt":"Hi"}}}`, `"answer":"ok"`)
 	exchange(`{"jsonrpc":"2.0","id":7,"method":"tools/call","params":{"name":"Ping","arguments":{"message":"there"}}}`, "there")
-	equal(t, "exit code", s.Stop(), 0)
+	harness.Equal(t, "exit code", s.Stop(), 0)
 	harness.Contains(t, s.Stderr(), "not-installed", "run finished")
 }
 
 func TestListingsThatArePipedInAreAnswered(t *testing.T) {
-	p := newProject(t)
-	customAgent(p, fakecli.Behaviour{}, "")
+	p := harness.Parallel(t)
+	p.CustomAgent(fakecli.Behaviour{}, "")
 	requests := initialize + "\n" + `{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\n" + `{"jsonrpc":"2.0","id":2,"method":"tools/list"}`
 	harness.Contains(t, p.RunInput(requests).OK(t).Stdout, `"instructions"`, `"name":"helper"`)
 }
@@ -124,8 +124,8 @@ func serveHTTP(t *testing.T, p *harness.Project) (*harness.Process, string) {
 }
 
 func TestHTTPServesOldAndNewClients(t *testing.T) {
-	p := newProject(t)
-	fake := customAgent(p, fakecli.Behaviour{Echo: true, Rules: []fakecli.Rule{{If: "Hang", Then: fakecli.Behaviour{Hang: true}}}}, "")
+	p := harness.Parallel(t)
+	fake := p.CustomAgent(fakecli.Behaviour{Echo: true, Rules: []fakecli.Rule{{If: "Hang", Then: fakecli.Behaviour{Hang: true}}}}, "")
 	p.Env["AGENT_FACTORY_TOKEN"] = "chosen-token"
 	s, url := serveHTTP(t, p)
 	hang := func(ctx context.Context, c *harness.Client) int {
@@ -136,7 +136,7 @@ func TestHTTPServesOldAndNewClients(t *testing.T) {
 	var inFlight []int
 	for _, protocol := range []string{harness.OldProtocol, harness.NewProtocol} {
 		c := harness.ConnectHTTP(t, url, "chosen-token", harness.Options{Protocol: protocol})
-		equal(t, "answer", c.Ask("helper", protocol).Answer, protocol)
+		harness.Equal(t, "answer", c.Ask("helper", protocol).Answer, protocol)
 		ctx, cancel := context.WithCancel(t.Context())
 		pid := hang(ctx, c)
 		cancel()
@@ -144,13 +144,13 @@ func TestHTTPServesOldAndNewClients(t *testing.T) {
 		inFlight = append(inFlight, hang(t.Context(), c))
 	}
 	s.Signal(os.Interrupt)
-	equal(t, "exit code", s.Wait(), 0)
+	harness.Equal(t, "exit code", s.Wait(), 0)
 	harness.AwaitGone(t, inFlight...)
-	lacks(t, s.Stderr(), "chosen-token")
+	harness.Lacks(t, s.Stderr(), "chosen-token")
 }
 
 func TestHTTPChecksTokenHostAndOrigin(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	s, url := serveHTTP(t, p)
 	bearer := "Bearer " + regexp.MustCompile(`token is (\S+)`).FindStringSubmatch(s.Stderr())[1]
 	for _, c := range []struct {

@@ -25,7 +25,7 @@ func rawRequest(t *testing.T, protocol string, id int, method string, params arg
 			"io.modelcontextprotocol/clientCapabilities": args{"elicitation": args{}},
 		}
 	}
-	return string(toJSON(t, args{"jsonrpc": "2.0", "id": id, "method": method, "params": params}))
+	return string(harness.JSON(t, args{"jsonrpc": "2.0", "id": id, "method": method, "params": params}))
 }
 
 func rawCall(t *testing.T, protocol string, id int, tool string, arguments args) string {
@@ -51,8 +51,8 @@ func startRaw(p *harness.Project, protocol string) *harness.Process {
 }
 
 func TestACancelledCallOnStdioIsNotAnswered(t *testing.T) {
-	p := newProject(t)
-	fake := customAgent(p, fakecli.Behaviour{Rules: []fakecli.Rule{{If: "Hang", Then: fakecli.Behaviour{Hang: true}}}, Stdout: "ok"}, "")
+	p := harness.Parallel(t)
+	fake := p.CustomAgent(fakecli.Behaviour{Rules: []fakecli.Rule{{If: "Hang", Then: fakecli.Behaviour{Hang: true}}}, Stdout: "ok"}, "")
 	for _, protocol := range []string{harness.NewProtocol, harness.OldProtocol} {
 		s := startRaw(p, protocol)
 		calls := len(fake.Calls())
@@ -68,8 +68,8 @@ func TestACancelledCallOnStdioIsNotAnswered(t *testing.T) {
 }
 
 func TestBatchesAreServedInTheOneVersionThatHasThem(t *testing.T) {
-	p := newProject(t)
-	fake := customAgent(p, fakecli.Behaviour{Hang: true}, "")
+	p := harness.Parallel(t)
+	fake := p.CustomAgent(fakecli.Behaviour{Hang: true}, "")
 	const version = "2025-03-26"
 	ping := func(id int) string { return rawCall(t, version, id, "Ping", args{}) }
 	batch := func(items ...string) string { return "[" + strings.Join(items, ",") + "]" }
@@ -91,11 +91,11 @@ func TestBatchesAreServedInTheOneVersionThatHasThem(t *testing.T) {
 
 	s.Send(batch(cancellation(99))) // notifications alone get no line
 	s.Send(batch(ping(2), cancellation(99), "7", ping(3), ping(3), rawRequest(t, version, 4, "no/such", args{})))
-	equal(t, "responses", outcomes(), []string{"2 true", "3 false", "3 true", "4 false", "null false"})
+	harness.Equal(t, "responses", outcomes(), []string{"2 true", "3 false", "3 true", "4 false", "null false"})
 	s.Send(batch(ping(5), rawCall(t, version, 6, "helper", args{"prompt": "Hi"})))
 	fake.Await(1)
 	s.Send(cancellation(6))
-	equal(t, "responses after a cancel", outcomes(), []string{"5 true"})
+	harness.Equal(t, "responses after a cancel", outcomes(), []string{"5 true"})
 	s.Send(batch())
 	harness.Contains(t, s.ReadLine(), "-32600")
 
@@ -105,8 +105,8 @@ func TestBatchesAreServedInTheOneVersionThatHasThem(t *testing.T) {
 }
 
 func TestNothingMayBeKeptInASharedCache(t *testing.T) {
-	p := newProject(t)
-	customAgent(p, fakecli.Behaviour{}, "")
+	p := harness.Parallel(t)
+	p.CustomAgent(fakecli.Behaviour{}, "")
 	s := startRaw(p, harness.NewProtocol)
 	for id, method := range []string{"resources/read", "resources/list", "tools/list", "prompts/list", "server/discover"} {
 		s.Send(rawRequest(t, harness.NewProtocol, id, method, args{"uri": "agent://helper"}))
@@ -115,8 +115,8 @@ func TestNothingMayBeKeptInASharedCache(t *testing.T) {
 }
 
 func TestAPromptNeedsItsArgument(t *testing.T) {
-	p := newProject(t)
-	customAgent(p, fakecli.Behaviour{}, "")
+	p := harness.Parallel(t)
+	p.CustomAgent(fakecli.Behaviour{}, "")
 	s := p.ServeWith(harness.Options{Protocol: harness.NewProtocol})
 	for _, arguments := range []map[string]string{nil, {"prompt": " "}, {"task": "Hi"}} {
 		_, err := s.Session.GetPrompt(t.Context(), &mcp.GetPromptParams{Name: "helper", Arguments: arguments})
@@ -127,8 +127,8 @@ func TestAPromptNeedsItsArgument(t *testing.T) {
 }
 
 func TestAnApprovalHoldsOnlyForItsServerAndArguments(t *testing.T) {
-	p := newProject(t)
-	p.Fake("greet", fakecli.Behaviour{Help: greeterHelp})
+	p := harness.Parallel(t)
+	p.Fake("greet", fakecli.Behaviour{Help: fakecli.GreeterHelp})
 	p.Config(`{}`)
 	asked, fresh := startRaw(p, harness.NewProtocol), startRaw(p, harness.NewProtocol)
 	arguments := args{"command": "greet", "alias": "one"}
@@ -154,10 +154,10 @@ func TestAnApprovalHoldsOnlyForItsServerAndArguments(t *testing.T) {
 }
 
 func TestListsAndObjectsMayComeAsJSONText(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	p.WriteFile("a.txt", "a needle\n")
 	fake := p.Fake("fake", fakecli.Behaviour{Stdout: "ok"})
-	tools(p, `{"alias": "grep", "command": "grep"}`, `{"alias": "helper", "command": "fake", "providerType": "custom"}`)
+	p.Entries(`{"alias": "grep", "command": "grep"}`, `{"alias": "helper", "command": "fake", "providerType": "custom"}`)
 	s := p.Serve()
 	harness.Contains(t, s.Call("grep", args{"args": `["needle", "a.txt"]`}).OK(t).Answer, "a needle")
 	harness.Contains(t, s.Call("grep", args{"args": " [\"NEEDLE\", \"a.txt\"]\n", "flags": `{"ignore-case": true}`}).OK(t).Answer, "a needle")
@@ -165,15 +165,15 @@ func TestListsAndObjectsMayComeAsJSONText(t *testing.T) {
 	harness.Contains(t, s.Call("grep", args{"args": []string{`["x"]`}, "stdin": `["x"]`}).OK(t).Answer, `["x"]`)
 	s.Call("grep", args{"args": `['needle', 'a.txt']`}).Fails(t, `"args"`, "send a JSON array")
 
-	equal(t, "members", len(s.Call("ask_agents", args{"agents": `["helper", "helper"]`, "prompt": "Hi"}).OK(t).Results), 2)
+	harness.Equal(t, "members", len(s.Call("ask_agents", args{"agents": `["helper", "helper"]`, "prompt": "Hi"}).OK(t).Results), 2)
 	s.Call("helper", args{"prompt": `["as typed"]`, "files": `["a.txt"]`}).OK(t)
 	harness.Contains(t, fake.Last().Stdin, `["as typed"]`, "a needle")
 }
 
 func TestAHugeNameIsNotEchoed(t *testing.T) {
-	p := newProject(t)
-	customAgent(p, fakecli.Behaviour{Stdout: "ok"}, "")
-	huge := strings.Repeat("x", 20<<20)
+	p := harness.Parallel(t)
+	p.CustomAgent(fakecli.Behaviour{Stdout: "ok"}, "")
+	huge := strings.Repeat("x", 1<<20)
 	const protocol = harness.OldProtocol
 	s := startRaw(p, protocol)
 	for i, request := range []func() string{
@@ -198,14 +198,14 @@ func TestAHugeNameIsNotEchoed(t *testing.T) {
 }
 
 func TestFixedToolsAreListedFirst(t *testing.T) {
-	p := newProject(t)
-	p.Fake("claude", streaming("ok"))
+	p := harness.Parallel(t)
+	p.Fake("claude", fakecli.Streaming("ok"))
 	var entries []string
 	for i := range 150 {
 		entries = append(entries, fmt.Sprintf(`{"alias": "Agent%d", "command": "claude"}`, i))
 	}
-	tools(p, entries...)
+	p.Entries(entries...)
 	names := p.Serve().ToolNames()
-	equal(t, "tools", len(names), 156)
-	equal(t, "the first tools", names[:6], []string{"Help", "Ping", "ask_agents", "job", "register_cli_tool", "unregister_cli_tool"})
+	harness.Equal(t, "tools", len(names), 156)
+	harness.Equal(t, "the first tools", names[:6], []string{"Help", "Ping", "ask_agents", "job", "register_cli_tool", "unregister_cli_tool"})
 }

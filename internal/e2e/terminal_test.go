@@ -12,22 +12,22 @@ import (
 )
 
 func TestAskWaitsForASlowPipe(t *testing.T) {
-	p := newProject(t)
-	fake := customAgent(p, fakecli.Behaviour{Stdout: "ok"}, "")
+	p := harness.Parallel(t)
+	fake := p.CustomAgent(fakecli.Behaviour{Stdout: "ok"}, "")
 	p.Exec("", "sh", "-c", `(sleep 5; echo FAIL) | "$0" ask helper explain`, harness.Binary(t)).OK(t)
-	equal(t, "prompt", strings.TrimSpace(fake.Last().Stdin), "explain\n\nFAIL")
+	harness.Equal(t, "prompt", strings.TrimSpace(fake.Last().Stdin), "explain\n\nFAIL")
 }
 
 func TestAMistypedCommandIsNotServed(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	for line, meant := range map[string]string{
 		"lsit": "list", "lsit --json": "list", "--dir . doctr": "doctor", "isntall cursor": "install", "aks helper Hi": "ask", "LIST": "list", "help": "--help",
 	} {
 		out := p.Run(strings.Fields(line)...)
-		equal(t, line, out.Code, 2)
+		harness.Equal(t, line, out.Code, 2)
 		harness.Contains(t, out.Stderr, fmt.Sprintf("did you mean %q", meant))
 	}
-	p.Fake("lisst", fakecli.Behaviour{Help: greeterHelp})
+	p.Fake("lisst", fakecli.Behaviour{Help: fakecli.GreeterHelp})
 	for _, line := range []string{"aider", "rg", "docker", "serve lsit", "lisst"} {
 		words := strings.Fields(line)
 		harness.Contains(t, p.Serve(words...).Call("Help", nil).Text, "ask-"+words[len(words)-1])
@@ -35,8 +35,8 @@ func TestAMistypedCommandIsNotServed(t *testing.T) {
 }
 
 func TestEveryFailureUnderJSONIsJSON(t *testing.T) {
-	p := newProject(t)
-	customAgent(p, fakecli.Behaviour{Stderr: "out of ink", Exit: 7}, "")
+	p := harness.Parallel(t)
+	p.CustomAgent(fakecli.Behaviour{Stderr: "out of ink", Exit: 7}, "")
 	for _, c := range []struct {
 		line string
 		code int
@@ -50,17 +50,14 @@ func TestEveryFailureUnderJSONIsJSON(t *testing.T) {
 		out := p.Run(strings.Fields(c.line + " --json")...)
 		var result struct{ Status, Error string }
 		out.Decode(t, &result)
-		equal(t, c.line, []any{out.Code, result.Status}, []any{c.code, "failed"})
+		harness.Equal(t, c.line, []any{out.Code, result.Status}, []any{c.code, "failed"})
 		harness.Contains(t, result.Error, c.want)
 	}
 }
 
-// underAgent makes whatever starts next look as if one of our agents had started it.
-func underAgent(p *harness.Project, access string) { p.Env["AGENT_FACTORY_PARENT"] = "1 2 " + access }
-
 func TestOnlyAPersonMayAttachAFileFromAnywhere(t *testing.T) {
-	p := newProject(t)
-	fake := customAgent(p, fakecli.Behaviour{Stdout: "ok"}, "")
+	p := harness.Parallel(t)
+	fake := p.CustomAgent(fakecli.Behaviour{Stdout: "ok"}, "")
 	p.WriteFile("../pr.diff", "the diff")
 	p.Run("ask", "helper", "Hi", "--file", "../pr.diff").OK(t)
 	harness.Contains(t, fake.Last().Stdin, "the diff")
@@ -71,13 +68,13 @@ func TestOnlyAPersonMayAttachAFileFromAnywhere(t *testing.T) {
 	delete(p.Env, "CLAUDE_PROJECT_DIR")
 
 	p.Approve()
-	underAgent(p, "full")
+	p.UnderAgent("full")
 	harness.Contains(t, p.Run("ask", "helper", "Hi", "--file", "../pr.diff").Stderr, "agent's folders")
-	equal(t, "runs", len(fake.Calls()), 2)
+	harness.Equal(t, "runs", len(fake.Calls()), 2)
 }
 
 func TestARefusedKnowledgeWriteNamesItsRealCause(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	p.WriteFile("notes/a.md", "A")
 	const config = `{"knowledge": {"sources": [{"name": "notes", "type": "obsidian", "path": "notes"}]}}`
 	p.Config(config)
@@ -85,18 +82,18 @@ func TestARefusedKnowledgeWriteNamesItsRealCause(t *testing.T) {
 	p.WriteFile(filepath.Join(p.Home, "notes/a.md"), "A")
 
 	p.Env["CLAUDE_PROJECT_DIR"] = p.Home
-	lacks(t, p.Serve().Call("create_task", args{"title": "New"}).Fails(t, "--dir").Text, "readOnly")
+	harness.Lacks(t, p.Serve().Call("create_task", args{"title": "New"}).Fails(t, "--dir").Text, "readOnly")
 	delete(p.Env, "CLAUDE_PROJECT_DIR")
 
 	p.Approve()
-	underAgent(p, "read-only")
+	p.UnderAgent("read-only")
 	s := p.Serve()
-	lacks(t, s.Call("create_task", args{"title": "New"}).Fails(t, `"access": "edit"`).Text, "readOnly")
+	harness.Lacks(t, s.Call("create_task", args{"title": "New"}).Fails(t, `"access": "edit"`).Text, "readOnly")
 	s.Call("update_task", args{"taskId": "notes:a.md", "append": "B"}).Fails(t, `"access": "edit"`)
 }
 
 func TestDoctorChecksTheClientsEntries(t *testing.T) {
-	p := newProject(t)
+	p := harness.Parallel(t)
 	p.Run("install", "cursor").OK(t)
 	p.Run("install", "cursor", "--user").OK(t)
 	harness.Contains(t, p.Run("doctor").OK(t).Stdout, p.Path(".cursor/mcp.json"))
@@ -106,13 +103,13 @@ func TestDoctorChecksTheClientsEntries(t *testing.T) {
 	p.WriteFile(filepath.Join(p.Home, ".codex/config.toml"), "[mcp_servers.agents]\ncommand = \""+gone+"\"\n")
 	p.WriteFile(".vscode/mcp.json", `{"servers": {"agent-factory": {"command": "sh", "args": ["serve", "--dir", "`+gone+`"]}}}`)
 	out := p.Run("doctor")
-	equal(t, "exit code", out.Code, 1)
+	harness.Equal(t, "exit code", out.Code, 1)
 	harness.Contains(t, out.Stdout, "FAIL  claude-code", gone, "`agent-factory-mcp install claude-code`", "FAIL  codex", "FAIL  vscode", "Problems to fix: 3.")
 }
 
 func TestADamagedStateStoreIsNamedWithItsFix(t *testing.T) {
-	p := newProject(t)
-	customAgent(p, fakecli.Behaviour{Flood: 200_000}, "")
+	p := harness.Parallel(t)
+	p.CustomAgent(fakecli.Behaviour{Flood: 200_000}, "")
 	p.Run("ask", "helper", "Hi").OK(t)
 	path := filepath.Join(p.State, "state.db")
 	for _, size := range []int64{100_000, 5000, 50} {
@@ -120,28 +117,28 @@ func TestADamagedStateStoreIsNamedWithItsFix(t *testing.T) {
 			t.Fatal(err)
 		}
 		out := p.Run("doctor")
-		equal(t, "exit code", out.Code, 1)
+		harness.Equal(t, "exit code", out.Code, 1)
 		harness.Contains(t, out.Stdout, "damaged", "move "+path+" away")
 		harness.Contains(t, p.Run("runs").Stderr, "move "+path+" away")
 	}
 }
 
 func TestACodeFenceIsNamed(t *testing.T) {
-	p := newProject(t)
-	p.Fake("claude", streaming("ok"))
-	agent := agentFile("reviewer", "", "Review.")
+	p := harness.Parallel(t)
+	p.Fake("claude", fakecli.Streaming("ok"))
+	agent := harness.AgentFile("reviewer", "", "Review.")
 	p.WriteFile("task-agents/plain.md", "```markdown\n"+agent+"\n```\n")
 	p.WriteFile("task-agents/windows.md", "\ufeff\r\n~~~~\r\n"+strings.ReplaceAll(agent, "\n", "\r\n")+"\r\n~~~~\r\n")
 	p.WriteFile("task-agents/chatty.md", "Here is your agent:\n\n```md\n"+agent+"\n```\nEnjoy!\n")
 	p.WriteFile("task-agents/README.md", "Write one like this:\n```\n"+agent+"\n```\n")
 	p.WriteFile("task-agents/snippet.md", "```sh\nls\n```\n")
-	agents := list(t, p)
-	equal(t, "agents", len(agents), 2)
-	unavailable(t, agents, "plain", "plain.md:1", "code fence")
-	unavailable(t, agents, "windows", "windows.md:2", "code fence")
+	agents := p.List()
+	harness.Equal(t, "agents", len(agents), 2)
+	harness.Unavailable(t, agents, "plain", "plain.md:1", "code fence")
+	harness.Unavailable(t, agents, "windows", "windows.md:2", "code fence")
 	report := p.Run("doctor").Stdout
 	harness.Contains(t, report, "chatty.md:3")
-	lacks(t, report, "README", "snippet")
+	harness.Lacks(t, report, "README", "snippet")
 
 	for _, config := range []string{"```json\n{}\n```\n", "Sure:\n\n```\n{}\n```", "{}\n```"} {
 		p.Config(config)
@@ -152,21 +149,21 @@ func TestACodeFenceIsNamed(t *testing.T) {
 }
 
 func TestAProgramInsideTheProjectIsNamedByItsPath(t *testing.T) {
-	p := newProject(t)
-	pytest := p.Fake(p.Path(".venv/bin/pytest"), fakecli.Behaviour{Help: greeterHelp})
-	p.Fake(p.Path("node_modules/.bin/prettier"), fakecli.Behaviour{Help: greeterHelp})
+	p := harness.Parallel(t)
+	pytest := p.Fake(p.Path(".venv/bin/pytest"), fakecli.Behaviour{Help: fakecli.GreeterHelp})
+	p.Fake(p.Path("node_modules/.bin/prettier"), fakecli.Behaviour{Help: fakecli.GreeterHelp})
 	p.Fake(p.Path("node_modules/.bin/gemini"), fakecli.Behaviour{})
 	p.WriteFile("web/index.js", "")
-	tools(p, `{"command": "pytest"}`, `{"command": "prettier", "cwd": "web"}`, `{"command": "gemini"}`)
-	agents := list(t, p)
-	unavailable(t, agents, "ask-pytest", `"./.venv/bin/pytest"`)
-	unavailable(t, agents, "ask-prettier", `"./node_modules/.bin/prettier"`)
-	unavailable(t, agents, "ask-gemini", `"./node_modules/.bin/gemini"`)
-	lacks(t, string(toJSON(t, agents)), "install")
-	equal(t, "probes of what the project supplies", len(pytest.Log(fakecli.Probe)), 0)
+	p.Entries(`{"command": "pytest"}`, `{"command": "prettier", "cwd": "web"}`, `{"command": "gemini"}`)
+	agents := p.List()
+	harness.Unavailable(t, agents, "ask-pytest", `"./.venv/bin/pytest"`)
+	harness.Unavailable(t, agents, "ask-prettier", `"./node_modules/.bin/prettier"`)
+	harness.Unavailable(t, agents, "ask-gemini", `"./node_modules/.bin/gemini"`)
+	harness.Lacks(t, string(harness.JSON(t, agents)), "install")
+	harness.Equal(t, "probes of what the project supplies", len(pytest.Log(fakecli.Probe)), 0)
 
-	tools(p, `{"command": "./.venv/bin/pytest"}`, `{"command": "./node_modules/.bin/prettier", "cwd": "web"}`)
-	for _, agent := range list(t, p) {
-		equal(t, agent.Name+" is available as advised", agent.Available, true)
+	p.Entries(`{"command": "./.venv/bin/pytest"}`, `{"command": "./node_modules/.bin/prettier", "cwd": "web"}`)
+	for _, agent := range p.List() {
+		harness.Equal(t, agent.Name+" is available as advised", agent.Available, true)
 	}
 }

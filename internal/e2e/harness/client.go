@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"io"
 	"net/http"
 	"slices"
@@ -30,6 +31,9 @@ type Options struct {
 
 // Args are the arguments of a tool call.
 type Args = map[string]any
+
+// Action returns the arguments that ask the job or changes tool to act on a run.
+func Action(action, runID string) Args { return Args{"action": action, "runId": runID} }
 
 // Client is a connected MCP client.
 type Client struct {
@@ -129,6 +133,9 @@ func (c *Client) ToolNames() []string {
 	return names
 }
 
+// HasTool reports whether a tool is listed.
+func (c *Client) HasTool(name string) bool { return slices.Contains(c.ToolNames(), name) }
+
 // Tool returns a tool that must be listed.
 func (c *Client) Tool(name string) *mcp.Tool {
 	c.t.Helper()
@@ -138,6 +145,21 @@ func (c *Client) Tool(name string) *mcp.Tool {
 		c.t.Fatalf("no tool %q among %q", name, c.ToolNames())
 	}
 	return tools[i]
+}
+
+// Property is one argument in a tool's input schema.
+type Property struct {
+	Type, Description string
+	Enum              []string
+	Items             *Property
+}
+
+// Properties returns a tool's arguments by name.
+func (c *Client) Properties(tool string) map[string]Property {
+	c.t.Helper()
+	var schema struct{ Properties map[string]Property }
+	check(c.t, json.Unmarshal(JSON(c.t, c.Tool(tool).InputSchema), &schema))
+	return schema.Properties
 }
 
 // Ask calls an agent with a prompt, and fails the test if the result is an error.
@@ -169,6 +191,19 @@ func (c *Client) Try(ctx context.Context, tool string, args any) (Result, error)
 		return Result{}, err
 	}
 	return newResult(raw)
+}
+
+// Meanwhile makes a call in the background, and gives its result on the channel.
+func (c *Client) Meanwhile(tool string, args any) <-chan Result {
+	answered := make(chan Result, 1)
+	go func() {
+		result, err := c.Try(c.t.Context(), tool, args)
+		if err != nil {
+			result = Result{IsError: true, Text: err.Error()}
+		}
+		answered <- result
+	}()
+	return answered
 }
 
 // Finish waits, through the job tool, until a result is no longer "running".

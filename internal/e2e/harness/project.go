@@ -86,6 +86,13 @@ func New(t testing.TB) *Project {
 	return p
 }
 
+// Parallel is New for a test that runs beside the others.
+func Parallel(t *testing.T) *Project {
+	t.Helper()
+	t.Parallel()
+	return New(t)
+}
+
 // Distrust makes the project someone else's: from now on its files need approval, as they do for
 // users. Until then each process approves them as they are when it starts.
 func (p *Project) Distrust() { delete(p.Env, trustVariable) }
@@ -126,6 +133,14 @@ func (p *Project) WriteFile(name, content string) string {
 	path := p.Path(name)
 	check(p.t, os.MkdirAll(filepath.Dir(path), 0o755))
 	check(p.t, os.WriteFile(path, []byte(content), 0o644))
+	return path
+}
+
+// Script writes a shell script, and returns its path.
+func (p *Project) Script(name, body string) string {
+	p.t.Helper()
+	path := p.WriteFile(name, "#!/bin/sh\n"+body+"\n")
+	check(p.t, os.Chmod(path, 0o755))
 	return path
 }
 

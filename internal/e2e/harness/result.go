@@ -105,13 +105,3 @@ func (r Result) Decode(t testing.TB, v any) {
 		t.Fatalf("structured content %s: %v", r.Structured, err)
 	}
 }
-
-// Contains checks that text has each of the phrases.
-func Contains(t testing.TB, text string, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		if !strings.Contains(text, phrase) {
-			t.Errorf("%.200q is missing from:\n%.2000s", phrase, text)
-		}
-	}
-}

@@ -1,0 +1,5 @@
+package settings_test
+
+import "github.com/agent-factory-mcp/agent-factory-mcp/internal/e2e/harness"
+
+type args = harness.Args
